@@ -1,0 +1,62 @@
+//! Transforms written in Python: the bridge from the engine to `compute`, and what `compute` is given.
+
+mod collection;
+mod columns;
+mod context;
+mod pool;
+mod python_transform;
+mod row;
+mod running;
+mod worker;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use onto_service::Transform;
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+
+use crate::error::{self, OrRaise};
+use python_transform::{Caller, PythonTransform};
+pub use running::result_to_python;
+
+/// Adds the classes and functions of transforms to the native module.
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<collection::Collection>()?;
+    module.add_class::<context::TransformContext>()?;
+    module.add_class::<row::Row>()?;
+    module.add_class::<running::Cancellation>()?;
+    module.add_class::<running::Graph>()?;
+    module.add_class::<running::Runner>()?;
+    module.add_class::<worker::ShardWorker>()
+}
+
+/// The transforms of a Python file or folder, for the `onto` command.
+pub fn load(py: Python<'_>, path: &Path) -> PyResult<Vec<Arc<dyn Transform>>> {
+    load_for(py, path, Caller::Command)
+}
+
+/// The transforms that a Python caller means by a class, an instance, a path or a list of those.
+pub fn collect(given: &Bound<'_, PyAny>) -> PyResult<Vec<Arc<dyn Transform>>> {
+    collect_for(given, Caller::Blocking)
+}
+
+fn collect_for(given: &Bound<'_, PyAny>, caller: Caller) -> PyResult<Vec<Arc<dyn Transform>>> {
+    let py = given.py();
+    let mut transforms = Vec::new();
+    for item in py.import("ontoworld.transform._runnable")?.call_method1("as_list", (given,))?.try_iter()? {
+        let item = item?;
+        if item.is_instance_of::<PyString>() {
+            let code = |path: &Path| load_for(py, path, caller).map_err(|cause| error::from_python(py, cause));
+            transforms.extend(onto_service::load_transforms(&item.extract::<PathBuf>()?, &code).or_raise()?);
+        } else {
+            transforms.push(Arc::new(PythonTransform::new(&item, caller)?));
+        }
+    }
+    Ok(transforms)
+}
+
+fn load_for(py: Python<'_>, path: &Path, caller: Caller) -> PyResult<Vec<Arc<dyn Transform>>> {
+    let found = py.import("ontoworld.transform._runnable")?.call_method1("load", (path, caller.echo()))?;
+    found.try_iter()?.map(|item| Ok(Arc::new(PythonTransform::new(&item?, caller)?) as _)).collect()
+}

@@ -1,0 +1,1 @@
+"""Worked examples. The repository links to them from its `examples` folder."""

@@ -1,0 +1,1 @@
+"""Risk scoring for a bank: training, then scoring, then reporting and segmentation."""

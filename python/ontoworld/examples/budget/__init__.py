@@ -1,0 +1,1 @@
+"""If the budget rises 10%, what happens to sales?"""

@@ -1,0 +1,115 @@
+"""The methods by which a branch runs transforms."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from typing import TypedDict, TypeVar, Unpack
+
+from ontoworld import _native
+from ontoworld.errors import InvalidError
+from ontoworld.transform.declaration import OnConflict
+from ontoworld.transform.graph import Graph
+from ontoworld.transform.results import RunRecord, TransformResult, TransformStatus
+
+_Result = TypeVar("_Result")
+
+
+class RunOptions(TypedDict, total=False):
+    """The keyword arguments of a run."""
+
+    full: bool
+    """Recompute everything, even what is up to date."""
+    workers: int | None
+    """How many processes compute a `per=` transform, this one included. By default, large runs use every core."""
+    shard_size: int | None
+    """How many `per` entities one call of `compute` is given."""
+    on_conflict: OnConflict | None
+    max_change_ratio: float | None
+    dry_run: bool
+    """Compute and validate, but land nothing. The result has the `diff`."""
+    verify: bool
+    """Fail unless the result equals that of a full run, sharded differently."""
+    timeout: float | timedelta | None
+    """Fail after this long; a number is in seconds."""
+
+
+def _encode(options: RunOptions) -> str:
+    if unknown := sorted(options.keys() - RunOptions.__optional_keys__):
+        raise TypeError(f"a run has no option {unknown[0]!r}; it has {', '.join(RunOptions.__annotations__)}")
+    given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(timeout := given.get("timeout"), timedelta):
+        given["timeout"] = timeout.total_seconds()
+    for name, value in given.items():
+        if name in ("workers", "shard_size") and not (type(value) is int and value > 0):
+            raise InvalidError(f"{name} must be a whole number above 0, not {value!r}")
+        if name in ("timeout", "max_change_ratio") and not (isinstance(value, int | float) and 0 <= value < 1e12):
+            raise InvalidError(f"{name} must be a finite number, 0 or more, not {value!r}")
+        if name in ("full", "dry_run", "verify") and not isinstance(value, bool):
+            raise InvalidError(f"{name} must be True or False, not {value!r}")
+    return json.dumps(given, default=repr)
+
+
+class RunsTransforms:
+    """Part of `Branch`. Wherever several transforms are taken, give a list, a Python file or a folder."""
+
+    name: str
+    _world: _native.World
+
+    def run(self, transform: object, **options: Unpack[RunOptions]) -> TransformResult:
+        """Runs a transform, given as a class or an instance. It lands whole or not at all.
+
+        A failure is returned, not raised: call `raise_for_status()` on the result. Ctrl-C cancels the run.
+        """
+        return self._runner().run(transform, _encode(options))
+
+    def run_all(
+        self, transforms: object, only: str | Sequence[str] = (), **options: Unpack[RunOptions]
+    ) -> list[TransformResult]:
+        """Runs what is stale, or `only` those named, in dependency order. All of them land in one step, or none."""
+        return self._runner().run_all(transforms, _as_names(only), _encode(options))
+
+    async def run_async(self, transform: object, **options: Unpack[RunOptions]) -> TransformResult:
+        """`run` on another thread. Cancelling the task cancels the run, unless it has already landed."""
+        return await self._in_thread(lambda runner: runner.run(transform, _encode(options)))
+
+    async def run_all_async(
+        self, transforms: object, only: str | Sequence[str] = (), **options: Unpack[RunOptions]
+    ) -> list[TransformResult]:
+        """`run_all` on another thread, cancelled like `run_async`."""
+        return await self._in_thread(lambda runner: runner.run_all(transforms, _as_names(only), _encode(options)))
+
+    def transform_status(self, transforms: object) -> list[TransformStatus]:
+        """Which transforms are stale on this branch, and why, in dependency order."""
+        return [TransformStatus(**status) for status in self._runner().status(transforms)]
+
+    def graph(self, transforms: object) -> Graph:
+        """How transforms depend on each other, under this branch's schema."""
+        return Graph(self._runner().graph(transforms))
+
+    def runs(self, transform: str | None = None, limit: int = 50) -> list[RunRecord]:
+        """The world's past runs, on any branch, newest first; with `transform`, only those of that name."""
+        return [RunRecord._from(run) for run in self._runner().runs(transform, limit)]
+
+    def _runner(self, cancellation: _native.Cancellation | None = None) -> _native.Runner:
+        return _native.Runner(self._world, self.name, cancellation)
+
+    async def _in_thread(self, work: Callable[[_native.Runner], _Result]) -> _Result:
+        import asyncio  # slow to import, and most programs never need it
+
+        cancellation = _native.Cancellation()
+        running = asyncio.ensure_future(asyncio.to_thread(work, self._runner(cancellation)))
+        try:
+            return await asyncio.shield(running)
+        except asyncio.CancelledError:
+            cancellation.cancel()
+            # The caller goes on only once the run's branch is gone.
+            with contextlib.suppress(Exception):
+                await running
+            raise
+
+
+def _as_names(only: str | Sequence[str]) -> list[str]:
+    return [only] if isinstance(only, str) else list(only)
