@@ -1,0 +1,47 @@
+//! The `onto` command, hosted by the interpreter.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use onto_model::Result;
+use onto_transform::Transform;
+use pyo3::prelude::*;
+
+use crate::work::Signals;
+use crate::{error, transform};
+
+/// Runs the command with these arguments, and returns its exit status.
+#[pyfunction]
+pub fn run_cli(py: Python<'_>, arguments: Vec<String>) -> PyResult<i32> {
+    let host =
+        Interpreter { executable: py.import("sys")?.getattr("executable")?.extract()?, signals: Signals::default() };
+    Ok(py.detach(|| onto_cli::main(arguments, &host)))
+}
+
+struct Interpreter {
+    executable: String,
+    signals: Signals,
+}
+
+fn in_python<T>(call: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T> {
+    Python::attach(|py| call(py).map_err(|exception| error::from_python(py, exception)))
+}
+
+impl onto_cli::Host for Interpreter {
+    fn load_transforms(&self, path: &Path) -> Result<Vec<Arc<dyn Transform>>> {
+        in_python(|py| transform::load(py, path))
+    }
+
+    fn run_demo(&self, keep: Option<&Path>) -> Result<()> {
+        in_python(|py| py.import("ontoworld._demo")?.call_method1("main", (keep.map(Path::as_os_str),)).map(drop))
+    }
+
+    fn command_line(&self) -> Vec<String> {
+        // -P keeps files in the working directory from shadowing modules, as they cannot under the `onto` script.
+        [self.executable.as_str(), "-P", "-m", "ontoworld"].map(Into::into).into()
+    }
+
+    fn interrupted(&self) -> bool {
+        self.signals.interrupted()
+    }
+}

@@ -1,0 +1,106 @@
+//! A store, and the calls that need none.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use onto_model::{ErrorKind, Result};
+use onto_service::{ConnectOptions, Service, Tuning};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::response::Object;
+use crate::work::released;
+use crate::world::World;
+use crate::{plain, request};
+
+/// What `ontoworld.Store` wraps.
+#[pyclass(frozen, module = "ontoworld._native")]
+pub struct Store {
+    pub service: Arc<dyn Service>,
+}
+
+impl Store {
+    fn open(py: Python<'_>, location: &str, options: &ConnectOptions) -> PyResult<Self> {
+        Ok(Self { service: released(py, || onto_service::connect(location, options))? })
+    }
+
+    fn open_world(&self, name: &str) -> Result<World> {
+        Ok(World { inner: self.service.world(name)?, service: self.service.clone() })
+    }
+}
+
+#[pymethods]
+impl Store {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        location: &str,
+        author: Option<String>,
+        must_exist: bool,
+        memory_bytes: Option<usize>,
+    ) -> PyResult<Self> {
+        Self::open(py, location, &ConnectOptions { author, must_exist, memory_bytes, ..ConnectOptions::default() })
+    }
+
+    /// For tests: thresholds so low that a few rows take every storage path.
+    #[staticmethod]
+    fn tiny(py: Python<'_>, location: &str) -> PyResult<Self> {
+        Self::open(py, location, &ConnectOptions { tuning: Some(Tuning::tiny()), ..ConnectOptions::default() })
+    }
+
+    #[getter]
+    fn location(&self) -> &str {
+        self.service.location()
+    }
+
+    #[getter]
+    fn author(&self) -> &str {
+        self.service.author()
+    }
+
+    fn create_world(&self, py: Python<'_>, name: &str, description: &str, tenant: Option<&str>) -> PyResult<World> {
+        let inner = released(py, || self.service.create_world(name, description, tenant))?;
+        Ok(World { inner, service: self.service.clone() })
+    }
+
+    fn world(&self, py: Python<'_>, name: &str) -> PyResult<World> {
+        released(py, || self.open_world(name))
+    }
+
+    fn worlds(&self, py: Python<'_>) -> PyResult<Vec<World>> {
+        released(py, || {
+            let opened = self.service.worlds()?.into_iter().map(|info| self.open_world(&info.id));
+            // Another process may delete a world between the listing and the opening.
+            opened.filter(|world| !matches!(world, Err(error) if error.kind == ErrorKind::NotFound)).collect()
+        })
+    }
+
+    fn delete_world(&self, py: Python<'_>, name: &str) -> PyResult<()> {
+        released(py, || self.service.delete_world(name))
+    }
+
+    fn set_world_limit(&self, py: Python<'_>, tenant: Option<&str>, limit: Option<u64>) -> PyResult<()> {
+        released(py, || self.service.set_world_limit(tenant, limit))
+    }
+
+    fn backup(&self, py: Python<'_>, destination: PathBuf) -> PyResult<()> {
+        released(py, || self.service.backup(&destination))
+    }
+
+    fn io_stats<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        plain::to_python(py, &self.service.io_stats())
+    }
+}
+
+/// Closes the catalog connections that a child process must not inherit.
+#[pyfunction]
+pub fn before_fork() {
+    onto_service::close_idle_connections();
+}
+
+/// The schema proposed for files, folders or databases.
+#[pyfunction]
+pub fn infer_schema<'py>(sources: Vec<String>, options: &Bound<'py, PyDict>) -> PyResult<Object<'py>> {
+    let (py, read) = (options.py(), request::options(options)?);
+    plain::to_python(py, &released(py, || Ok(onto_service::infer(&sources, &read)?.definition))?)
+}
