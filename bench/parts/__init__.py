@@ -1,0 +1,1 @@
+"""One module a part. Each has `run(job)`, which prints its results as lines of JSON."""
