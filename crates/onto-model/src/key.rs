@@ -79,6 +79,18 @@ pub fn decode_columns(entity: &EntityType, keys: &Keys) -> Result<Vec<ArrayRef>>
     columns.collect()
 }
 
+/// What follows the encoded value of type `kind` at the start of `bytes`.
+pub fn skip_value<'a>(bytes: &'a [u8], kind: &PropertyType) -> Result<&'a [u8]> {
+    let length = match kind {
+        PropertyType::Bool => Some(1),
+        PropertyType::Date => Some(4),
+        PropertyType::Int | PropertyType::Float | PropertyType::Timestamp => Some(8),
+        PropertyType::Decimal { .. } => Some(16),
+        _ => bytes.iter().position(|byte| *byte == 0).map(|end| end + 1),
+    };
+    length.and_then(|length| bytes.get(length..)).ok_or_else(malformed)
+}
+
 /// A key as users see it: the value alone, or a JSON list of the parts of a composite key.
 pub fn display(key: &[Value]) -> String {
     match key {

@@ -1,0 +1,34 @@
+//! Immutable columnar tables whose small changes are cheap. `docs/format.md` specifies what is stored.
+//!
+//! A [`Table`] is a base of sorted Parquet segments with layers of changed cells over it. Every write
+//! gives a new table that shares what it did not change.
+
+mod cache;
+mod diff;
+mod evolve;
+mod files;
+mod ipc;
+mod layer;
+pub mod mask;
+mod objects;
+mod order;
+pub mod parallel;
+mod parquet_file;
+mod read;
+mod sort;
+mod state;
+mod table;
+mod tuning;
+mod verify;
+mod write;
+
+pub use cache::{Cache, IoStats};
+pub use diff::{ChangeBatch, Changes};
+pub use files::{FileKind, FileStore, LocalFiles, StoredFile};
+pub use objects::{InlineObjects, ObjectRef, ObjectUse, Objects};
+pub use read::Rows;
+pub use sort::{Sorted, Sorter, distinct_keys};
+pub use state::TableState;
+pub use table::Table;
+pub use tuning::Tuning;
+pub use write::{Cells, Edits, Op, WriteOptions, Written};

@@ -1,0 +1,17 @@
+//! Finding rows, and reading their columns.
+
+mod find;
+mod gather;
+mod locate;
+mod overlay;
+mod pages;
+mod rows;
+mod runs;
+mod scan;
+mod search;
+
+pub(crate) use gather::repeated;
+pub(crate) use pages::Column;
+pub use rows::Rows;
+pub(crate) use runs::{Kind, Loc, Runs};
+pub(crate) use search::Cursor;

@@ -1,0 +1,230 @@
+//! Making a new base from an old one, segment by segment.
+//!
+//! A segment that nothing touches is shared. One that keeps its rows gets a column file.
+//! One that gains or loses rows is written again.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::buffer::BooleanBuffer;
+use arrow::compute::{concat_batches, filter_record_batch, interleave};
+use onto_model::{EntityType, Monitor, PropertyId, Result, conform_rows, key};
+
+use super::index::build_indexes;
+use super::segment::{Cutter, write_column_file, write_segment};
+use crate::order::{cluster_of, position_of, sort_keys};
+use crate::read::{Loc, Runs, repeated};
+use crate::sort::{keys_of, partition, sort_batches};
+use crate::state::{Base, Segment, numbered};
+use crate::{Rows, Sorted, Sorter, Table, TableState, ipc, mask, parallel};
+
+/// The work behind one segment of the new base.
+enum Job {
+    Share(Segment),
+    Patch(Segment, RecordBatch),
+    /// Sort keys, then every property outside the key.
+    Write(Vec<RecordBatch>),
+}
+
+pub(super) struct Rewrite {
+    table: Table,
+    /// The properties that `patches` and `puts` have.
+    columns: Arc<[PropertyId]>,
+    patches: Sorted,
+    puts: Sorted,
+    segments: VecDeque<Segment>,
+    /// The rows still to come of the segment that is being written again.
+    surviving: Option<RecordBatch>,
+    /// Whether new rows below the next segment are still to come.
+    merging: bool,
+    cutter: Cutter,
+    jobs: VecDeque<Job>,
+}
+
+impl Rewrite {
+    pub(super) fn new(table: &Table, columns: Vec<PropertyId>, patches: Sorted, puts: Sorted) -> Result<Self> {
+        let segments: VecDeque<_> = table.parts()?.base.segments.iter().cloned().collect();
+        Ok(Self {
+            table: table.clone(),
+            columns: columns.into(),
+            patches,
+            puts,
+            merging: segments.is_empty(),
+            segments,
+            surviving: None,
+            cutter: Cutter::new(table.objects().tuning()),
+            jobs: VecDeque::new(),
+        })
+    }
+
+    pub(super) fn run(mut self, rows: u64, monitor: &Monitor) -> Result<Table> {
+        let (table, columns) = (self.table.clone(), self.columns.clone());
+        let worker = table.clone();
+        let written = parallel::map(std::iter::from_fn(|| self.next_job().transpose()), move |job| match job {
+            Job::Share(segment) => Ok(segment),
+            Job::Patch(segment, patches) => patch_segment(&worker, segment, &patches, &columns),
+            Job::Write(batches) => write_segment(&worker, &batches),
+        });
+        let (stage, mut done) = (format!("Writing {}", table.entity().name), 0);
+        let segments = numbered(written.map(|segment| {
+            let segment = monitor.check().and(segment)?;
+            done += segment.rows as u64;
+            monitor.progress(&stage, done, Some(rows));
+            Ok(segment)
+        }))?;
+        if done != rows {
+            let name = &table.entity().name;
+            return Err(onto_model::Error::internal(format!("rewriting {name} gave {done} rows instead of {rows}")));
+        }
+        let indexes = build_indexes(&table, &table.parts()?.base, &segments, monitor)?;
+        let base = Base { segments, indexes }.store(table.objects())?;
+        Ok(table.with_state(TableState { rows, base, layers: Vec::new() }))
+    }
+
+    fn next_job(&mut self) -> Result<Option<Job>> {
+        while self.jobs.is_empty() {
+            if self.merging {
+                let puts = self.next_puts()?;
+                self.merge(puts)?;
+            } else if let Some(segment) = self.segments.pop_front() {
+                self.begin(segment)?;
+            } else {
+                return Ok(self.cutter.rest().map(Job::Write));
+            }
+        }
+        Ok(self.jobs.pop_front())
+    }
+
+    /// The next new rows that belong before the next segment, with every property.
+    fn next_puts(&mut self) -> Result<Option<RecordBatch>> {
+        let bound = self.segments.front().map(|next| next.first.as_slice());
+        let Some(puts) = self.puts.next_below(bound)? else { return Ok(None) };
+        let mut batch = vec![puts.column(0).clone()];
+        for property in self.table.entity().value_properties() {
+            batch.push(match self.columns.iter().position(|id| *id == property.id) {
+                Some(column) => puts.column(1 + column).clone(),
+                None => repeated(&property.fill, &property.kind, puts.num_rows())?,
+            });
+        }
+        ipc::batch_of(batch).map(Some)
+    }
+
+    fn begin(&mut self, segment: Segment) -> Result<()> {
+        let end = segment.end().to_be_bytes();
+        let patches =
+            std::iter::from_fn(|| self.patches.next_below(Some(&end)).transpose()).collect::<Result<Vec<_>>>()?;
+        let patches = patches.first().map(|first| concat_batches(first.schema_ref(), &patches)).transpose()?;
+        let puts = self.next_puts()?;
+        if puts.is_none() && patches.as_ref().is_none_or(|patches| !mask::any(leaving(patches))) {
+            self.jobs.extend(self.cutter.rest().map(Job::Write));
+            self.jobs.push_back(match patches {
+                Some(patches) => Job::Patch(segment, patches),
+                None => Job::Share(segment),
+            });
+            return Ok(());
+        }
+        let rows = rows_of(&self.table, &segment);
+        let mut batch: Vec<ArrayRef> = vec![Arc::new(rows.sort_keys()?)];
+        for property in self.table.entity().value_properties() {
+            let cells = patches.as_ref().zip(self.columns.iter().position(|id| *id == property.id));
+            batch.push(match cells {
+                Some((patches, column)) => patched(&rows, property.id, &segment, patches, column)?,
+                None => rows.column(property.id)?,
+            });
+        }
+        let mut gone = mask::unset(segment.rows);
+        if let Some(patches) = &patches {
+            leaving(patches).set_indices().for_each(|patch| gone.set_bit(row_of(&segment, patches, patch), true));
+        }
+        self.surviving = Some(filter_record_batch(&ipc::batch_of(batch)?, &mask::array(&!&gone.finish()))?);
+        self.merge(puts)
+    }
+
+    /// Passes on `puts` with the surviving rows that sort among them; with no more puts, the rest of those rows.
+    fn merge(&mut self, puts: Option<RecordBatch>) -> Result<()> {
+        self.merging = puts.is_some();
+        let merged = match (puts, self.surviving.take()) {
+            (Some(puts), Some(old)) => {
+                let last = keys_of(&puts).value(puts.num_rows() - 1);
+                let among = partition(0..old.num_rows(), |row| keys_of(&old).value(row) < last);
+                self.surviving = Some(old.slice(among, old.num_rows() - among));
+                Some(sort_batches(&[old.slice(0, among), puts])?)
+            }
+            (puts, old) => puts.or(old),
+        };
+        self.jobs.extend(merged.into_iter().flat_map(|batch| self.cutter.add(batch)).map(Job::Write));
+        Ok(())
+    }
+}
+
+/// The rows of `table`, written afresh for another definition of its type. Values are fitted to the new types.
+pub(crate) fn rebuild(table: &Table, entity: &Arc<EntityType>, monitor: &Monitor) -> Result<Table> {
+    let mut puts = Sorter::new(table.objects().tuning());
+    for chunk in table.scan()? {
+        monitor.check()?;
+        let keys = chunk.keys()?;
+        let fitted = |id| {
+            let property = entity.require(id)?;
+            conform_rows(&chunk.column_like(property)?, &property.kind).map_err(|misfit| {
+                misfit.error.at(format!("{}, {}", key::describe(entity, keys.value(misfit.row)), property.name))
+            })
+        };
+        let mut batch: Vec<ArrayRef> = vec![Arc::new(match cluster_of(entity) {
+            Some(cluster) => sort_keys(&fitted(cluster)?, Some(&keys))?,
+            None => keys.clone(),
+        })];
+        for property in entity.value_properties() {
+            batch.push(fitted(property.id)?);
+        }
+        puts.push(ipc::batch_of(batch)?)?;
+    }
+    let empty = Table::open(table.objects().clone(), entity.clone(), TableState::default());
+    let columns = entity.value_properties().map(|property| property.id).collect();
+    let no_patches = Sorter::new(table.objects().tuning()).finish()?;
+    Rewrite::new(&empty, columns, no_patches, puts.finish()?)?.run(table.len(), monitor)
+}
+
+fn patch_segment(table: &Table, segment: Segment, patches: &RecordBatch, columns: &[PropertyId]) -> Result<Segment> {
+    let rows = rows_of(table, &segment);
+    let changed = columns.iter().enumerate().filter(|(column, _)| mask::any(patch_cells(patches, *column).1));
+    let changed = changed.map(|(column, id)| Ok((*id, patched(&rows, *id, &segment, patches, column)?)));
+    let changed = changed.collect::<Result<Vec<_>>>()?;
+    write_column_file(table, segment, changed)
+}
+
+fn patched(
+    rows: &Rows,
+    property: PropertyId,
+    segment: &Segment,
+    patches: &RecordBatch,
+    column: usize,
+) -> Result<ArrayRef> {
+    let (values, set) = patch_cells(patches, column);
+    let set = set & &!leaving(patches);
+    if set.count_set_bits() == segment.rows {
+        return Ok(values.clone());
+    }
+    let mut picks: Vec<_> = (0..segment.rows).map(|row| (0, row)).collect();
+    for patch in set.set_indices() {
+        picks[row_of(segment, patches, patch)] = (1, patch);
+    }
+    Ok(interleave(&[&rows.column(property)? as &dyn Array, values], &picks)?)
+}
+
+/// A segment's rows as stored, with no layer over them.
+fn rows_of(table: &Table, segment: &Segment) -> Rows {
+    Rows::new(table, Runs::of(Loc::base(segment.start), segment.rows), None)
+}
+
+fn row_of(segment: &Segment, patches: &RecordBatch, patch: usize) -> usize {
+    (position_of(keys_of(patches).value(patch)) - segment.start) as usize
+}
+
+fn leaving(patches: &RecordBatch) -> &BooleanBuffer {
+    patches.column(1).as_boolean().values()
+}
+
+fn patch_cells(patches: &RecordBatch, column: usize) -> (&ArrayRef, &BooleanBuffer) {
+    (patches.column(2 + 2 * column), patches.column(3 + 2 * column).as_boolean().values())
+}
