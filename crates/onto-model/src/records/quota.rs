@@ -73,7 +73,7 @@ pub struct Quota {
     pub current_entities: u64,
     /// The most bytes stored.
     pub max_storage_bytes: Option<u64>,
-    /// Bytes of published data that `gc` has not removed.
+    /// Bytes of published files and objects that `gc` has not removed.
     pub current_storage_bytes: u64,
 }
 

@@ -73,6 +73,8 @@ pub struct Checkpoint {
     pub transform: String,
     /// Identifies the code and schema that it ran with. Opaque to the catalog.
     pub fingerprint: String,
+    /// What the transform declared that it reads and writes. Opaque to the catalog.
+    pub declaration: String,
     /// The run's own commit, or its input commit if it changed nothing.
     pub commit: CommitId,
     /// The run that recorded it.

@@ -1,0 +1,17 @@
+//! The statements for each table, as methods of [`Tx`](crate::Tx).
+
+mod commits;
+mod objects;
+mod refs;
+mod runs;
+mod worlds;
+
+pub use commits::{CommitNode, NewCommitRow, Version};
+pub use objects::ObjectRow;
+pub use refs::{RefNumber, RefRow, RefType};
+pub use worlds::{WorldNumber, WorldRow, WorldState};
+
+/// Names that fold to the same text may not exist side by side.
+fn fold(name: &str) -> String {
+    name.to_lowercase()
+}
