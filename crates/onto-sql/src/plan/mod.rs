@@ -1,0 +1,120 @@
+//! From a syntax tree to an optimised logical plan that holds no data.
+
+mod arithmetic;
+mod cache;
+mod context;
+mod labels;
+pub(crate) mod parameters;
+
+use std::sync::Arc;
+
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::execution::SessionState;
+use datafusion::execution::context::SQLOptions;
+use datafusion::logical_expr::{Expr, LogicalPlan, Volatility};
+use datafusion::sql::planner::{ParserOptions, PlannerContext, SqlToRel};
+use datafusion::sql::sqlparser::ast::Statement;
+use onto_model::{Error, Result, Value};
+
+use crate::catalog::Shape;
+use crate::errors::Reworded;
+use crate::runtime::Process;
+use crate::syntax::{self, Spellings, limits};
+pub(crate) use arithmetic::ExactArithmetic;
+pub(crate) use cache::PlanCache;
+pub(crate) use context::Declared;
+pub(crate) use labels::Label;
+
+/// A query that is ready to be given rows.
+pub(crate) struct Plan {
+    pub logical: LogicalPlan,
+    pub labels: Vec<Label>,
+    /// False if the time at which it was planned is part of it.
+    timeless: bool,
+}
+
+impl Plan {
+    /// The plan of a query's text, from the cache if it is there.
+    pub fn of_text(sql: &str, shapes: &Arc<[Shape]>, parameters: &[(String, Value)]) -> Result<Arc<Self>> {
+        let cache = parameters.is_empty().then(|| &Process::current().plans);
+        if let Some(known) = cache.and_then(|cache| cache.get(sql, shapes)) {
+            return Ok(known);
+        }
+        let statement = syntax::statement(sql)?;
+        if syntax::writes(&statement)? {
+            return Err(Error::invalid("this statement changes data, and only a query can run here")
+                .with_hint("run INSERT, UPDATE and DELETE on a branch or in a transaction"));
+        }
+        let plan = Self::of(statement, shapes, parameters)?;
+        if let Some(cache) = cache.filter(|_| plan.timeless) {
+            cache.put(sql, shapes, &plan);
+        }
+        Ok(plan)
+    }
+
+    pub fn of(mut statement: Statement, shapes: &[Shape], parameters: &[(String, Value)]) -> Result<Arc<Self>> {
+        let state = state_now()?;
+        let written = labels::Written::take(&mut statement);
+        let draft = draft(statement, shapes, parameters, &state)?;
+        let timeless = find_function(&draft, |volatility| volatility == Volatility::Stable)?.is_none();
+        let labels = written.labels(&draft, shapes);
+        Ok(Arc::new(Self { logical: state.optimize(&draft).reworded()?, labels, timeless }))
+    }
+}
+
+/// The session to plan in, with `now()` set to the present.
+pub(crate) fn state_now() -> Result<SessionState> {
+    let mut state = Process::current().sessions()?.serial.state.clone();
+    state.mark_start_execution();
+    Ok(state)
+}
+
+/// The plan as written, with names resolved and parameters filled in.
+pub(crate) fn draft(
+    mut statement: Statement,
+    shapes: &[Shape],
+    parameters: &[(String, Value)],
+    state: &SessionState,
+) -> Result<LogicalPlan> {
+    let spellings = Spellings::apply(&mut statement, shapes)?;
+    syntax::keep_long_numbers(&mut statement);
+    let used = parameters::number(&mut statement, parameters)?;
+    let provider = context::Context { state, shapes, spellings: &spellings };
+    let planner = SqlToRel::new_with_options(&provider, ParserOptions::from(&state.config_options().sql_parser));
+    let mut context = PlannerContext::new().with_prepare_param_data_types(parameters::fields(&used));
+    let plan = planner.sql_statement_to_plan_with_context(statement, &mut context).reworded()?;
+    check_size(&plan)?;
+    let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
+    read_only.verify_plan(&plan).map_err(|_| {
+        Error::invalid("a query cannot create or change a table").with_hint("use INSERT INTO Type SELECT …")
+    })?;
+    if used.is_empty() { Ok(plan) } else { plan.with_param_values(used).reworded() }
+}
+
+fn check_size(plan: &LogicalPlan) -> Result<()> {
+    let mut steps = 0;
+    let walk = plan.apply_with_subqueries(|_| {
+        steps += 1;
+        Ok(if steps > limits::MAX_PLAN_STEPS { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
+    });
+    if walk.reworded()? == TreeNodeRecursion::Stop {
+        return Err(Error::invalid(format!("the query expands to more than {} steps", limits::MAX_PLAN_STEPS))
+            .with_hint("use each WITH query fewer times"));
+    }
+    Ok(())
+}
+
+/// The name of a function in `plan` whose volatility is `wanted`.
+pub(crate) fn find_function(plan: &LogicalPlan, wanted: impl Fn(Volatility) -> bool) -> Result<Option<String>> {
+    let mut found = None;
+    let mut look = |expr: &Expr| {
+        if let Expr::ScalarFunction(call) = expr
+            && wanted(call.func.signature().volatility)
+        {
+            found = Some(call.name().to_owned());
+        }
+        Ok(TreeNodeRecursion::Continue)
+    };
+    plan.apply_with_subqueries(|step| step.apply_expressions(|expr| expr.apply(&mut look))).reworded()?;
+    Ok(found)
+}

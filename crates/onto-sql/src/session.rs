@@ -1,0 +1,102 @@
+//! DataFusion's settings, built once a process.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{Field, FieldRef};
+use datafusion::common::Result as EngineResult;
+use datafusion::execution::memory_pool::FairSpillPool;
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::execution::{SessionState, SessionStateBuilder, TaskContext};
+use datafusion::logical_expr::planner::TypePlanner;
+use datafusion::optimizer::Analyzer;
+use datafusion::prelude::SessionConfig;
+use datafusion::sql::sqlparser::ast::DataType as SqlType;
+use onto_model::{Error, PropertyType, Result};
+
+use crate::errors::Reworded;
+use crate::plan::ExactArithmetic;
+
+/// The environment variable that sets how many MiB the queries of one process may hold before they spill to disk.
+pub(crate) const MEMORY_VARIABLE: &str = "ONTO_SQL_MEMORY_MB";
+const DEFAULT_MEMORY_MB: usize = 2048;
+
+/// One way to run a plan.
+pub(crate) struct Session {
+    pub state: SessionState,
+    pub task: Arc<TaskContext>,
+}
+
+/// The ways to run a plan. They share one memory pool.
+pub(crate) struct Sessions {
+    pub serial: Session,
+    pub parallel: Session,
+    /// Joins by sorting, which can spill where a hash join cannot.
+    pub frugal: Session,
+}
+
+impl Sessions {
+    pub fn new() -> Result<Self> {
+        let memory = memory_bytes()?;
+        let pool = Arc::new(FairSpillPool::new(memory));
+        let mut analyzer = Analyzer::new().rules;
+        analyzer.insert(0, Arc::new(ExactArithmetic));
+        let parallel = SessionStateBuilder::new_with_default_features()
+            .with_config(config(memory))
+            .with_runtime_env(RuntimeEnvBuilder::new().with_memory_pool(pool).build_arc().reworded()?)
+            .with_analyzer_rules(analyzer)
+            .build();
+        let mut serial = parallel.clone();
+        serial.config_mut().options_mut().execution.target_partitions = 1;
+        let mut frugal = parallel.clone();
+        let options = frugal.config_mut().options_mut();
+        options.optimizer.prefer_hash_join = false;
+        // With one partition the planner always hashes.
+        options.execution.target_partitions = 2;
+        let session = |state: SessionState| Session { task: state.task_ctx(), state };
+        Ok(Self { serial: session(serial), parallel: session(parallel), frugal: session(frugal) })
+    }
+}
+
+fn memory_bytes() -> Result<usize> {
+    let Some(text) = std::env::var_os(MEMORY_VARIABLE) else { return Ok(DEFAULT_MEMORY_MB << 20) };
+    let megabytes = text.to_str().and_then(|text| text.parse::<usize>().ok()).filter(|megabytes| *megabytes > 0);
+    megabytes.and_then(|megabytes| megabytes.checked_mul(1 << 20)).ok_or_else(|| {
+        Error::invalid(format!("{MEMORY_VARIABLE} is '{}'", text.display()))
+            .with_hint("set it to a whole number of MiB, such as 1024")
+    })
+}
+
+fn config(memory: usize) -> SessionConfig {
+    let mut config = SessionConfig::new();
+    let options = config.options_mut();
+    options.catalog.create_default_catalog_and_schema = false;
+    options.sql_parser.enable_ident_normalization = false;
+    options.sql_parser.map_string_types_to_utf8view = false;
+    options.execution.sort_spill_reservation_bytes = options.execution.sort_spill_reservation_bytes.min(memory / 16);
+    // Scans take no filters once they have started, so building such filters is wasted work.
+    options.optimizer.enable_dynamic_filter_pushdown = false;
+    options.optimizer.enable_join_dynamic_filter_pushdown = false;
+    options.optimizer.enable_topk_dynamic_filter_pushdown = false;
+    options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
+    // Lets GROUP BY (cluster, anything) keep the scan's partitions too.
+    options.optimizer.subset_repartition_threshold = 2;
+    config
+}
+
+/// Makes `INT`, `FLOAT` and the like mean in a cast what they mean in a schema.
+#[derive(Debug)]
+pub(crate) struct PropertyTypes;
+
+impl TypePlanner for PropertyTypes {
+    fn plan_type_field(&self, sql_type: &SqlType) -> EngineResult<Option<FieldRef>> {
+        let kind = match sql_type {
+            SqlType::Int(_) | SqlType::Integer(_) => PropertyType::Int,
+            SqlType::Float(_) | SqlType::Real => PropertyType::Float,
+            SqlType::Timestamp(None, _) | SqlType::Datetime(None) => PropertyType::Timestamp,
+            SqlType::Bytes(_) | SqlType::Blob(_) => PropertyType::Bytes,
+            SqlType::JSON => PropertyType::Json,
+            _ => return Ok(None),
+        };
+        Ok(Some(Arc::new(Field::new("", kind.arrow(), true))))
+    }
+}
