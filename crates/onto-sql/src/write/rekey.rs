@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 
-use arrow::array::{ArrayRef, BooleanArray, RecordBatch};
+use arrow::array::{Array, ArrayRef, BooleanArray, RecordBatch};
 use arrow::compute::filter_record_batch;
 use onto_core::{Read, Snapshot, Transaction};
 use onto_model::schema::OnDelete;
