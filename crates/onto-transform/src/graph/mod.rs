@@ -1,0 +1,197 @@
+//! The dependency graph: an edge is a property that one transform writes and another reads.
+
+mod draw;
+mod lineage;
+
+use std::collections::BTreeSet;
+
+use onto_model::{Error, PropertyId, Result, Schema};
+use petgraph::algo::{astar, has_path_connecting};
+use petgraph::graphmap::DiGraphMap;
+use petgraph::visit::{Bfs, Walker};
+use serde::{Deserialize, Serialize};
+
+use crate::TransformSpec;
+use crate::binding::Binding;
+pub use lineage::Lineage;
+
+type Properties = BTreeSet<PropertyId>;
+
+/// Transforms bound to one schema, with no cycle and one writer for each property.
+#[derive(Clone, Debug)]
+pub struct Graph {
+    schema: Schema,
+    /// In the order given, as are the numbers in `edges` and `order`.
+    bindings: Vec<Binding>,
+    edges: DiGraphMap<usize, Properties>,
+    order: Vec<usize>,
+}
+
+/// A transform with the properties that it reads and writes, as `Type.property`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Node {
+    pub name: String,
+    pub reads: Vec<String>,
+    pub writes: Vec<String>,
+}
+
+/// What `from` writes and `to` reads.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Edge {
+    pub from: String,
+    pub to: String,
+    pub properties: Vec<String>,
+}
+
+impl Graph {
+    /// Refuses a wrong declaration, a cycle, and two writers of one property.
+    pub fn new(schema: &Schema, specs: &[&TransformSpec]) -> Result<Self> {
+        let bindings = specs.iter().map(|spec| Binding::new(schema, spec)).collect::<Result<_>>()?;
+        let mut graph = Self { schema: schema.clone(), bindings, edges: DiGraphMap::new(), order: Vec::new() };
+        graph.refuse_clashes()?;
+        for node in 0..specs.len() {
+            graph.edges.add_node(node);
+        }
+        graph.connect(Binding::writes, |reader| reader.reads(false), true)?;
+        // These edges are only possible, not declared, so they give way where they would close a cycle.
+        graph.connect(Binding::writes, |reader| reader.reads(true), false)?;
+        graph.connect(Binding::may_create, |reader| reader.reads(true), false)?;
+        for node in 0..specs.len() {
+            let hidden = graph.below(node).flat_map(|below| graph.bindings[below].writes()).collect();
+            graph.bindings[node].hide(&hidden);
+            graph.visit(node);
+        }
+        Ok(graph)
+    }
+
+    fn refuse_clashes(&self) -> Result<()> {
+        for (first, second) in self.pairs().filter(|(first, second)| first < second) {
+            let (a, b) = (self.name(first), self.name(second));
+            if a == b {
+                return Err(Error::transform(format!("two transforms are named '{a}'")).with_hint("rename one"));
+            }
+            let both = &self.bindings[first].writes() & &self.bindings[second].writes();
+            if !both.is_empty() {
+                return Err(Error::transform(format!("'{a}' and '{b}' both write {}", self.names(&both).join(", ")))
+                    .with_hint("a property has one writer: list the properties of each output"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Every ordered pair, those in the order given first.
+    fn pairs(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
+        let count = self.bindings.len();
+        let forward = (0..count).flat_map(move |a| (a + 1..count).map(move |b| (a, b)));
+        forward.clone().chain(forward.map(|(a, b)| (b, a)))
+    }
+
+    fn connect(
+        &mut self,
+        writes: fn(&Binding) -> Properties,
+        reads: fn(&Binding) -> Properties,
+        declared: bool,
+    ) -> Result<()> {
+        let writes: Vec<_> = self.bindings.iter().map(writes).collect();
+        let reads: Vec<_> = self.bindings.iter().map(reads).collect();
+        for (writer, reader) in self.pairs() {
+            let mut shared = &writes[writer] & &reads[reader];
+            if shared.is_empty() {
+                continue;
+            }
+            if !has_path_connecting(&self.edges, reader, writer, None) {
+                shared.extend(self.edges.edge_weight(writer, reader).into_iter().flatten());
+                self.edges.add_edge(writer, reader, shared);
+            } else if declared {
+                return Err(self.cycle(writer, reader, &shared));
+            }
+        }
+        Ok(())
+    }
+
+    fn cycle(&self, writer: usize, reader: usize, closing: &Properties) -> Error {
+        let (_, path) = astar(&self.edges, reader, |node| node == writer, |_| 1, |_| 0).unwrap_or_default();
+        let mut text = self.name(reader).to_owned();
+        for (&from, &to) in path.iter().zip(path.iter().skip(1).chain([&reader])) {
+            let properties = self.names(self.edges.edge_weight(from, to).unwrap_or(closing)).join(", ");
+            text += &format!(" → [{properties}] → {}", self.name(to));
+        }
+        Error::transform(format!("the transforms form a cycle: {text}"))
+            .with_hint("stop reading one of these properties, or join the transforms into one")
+    }
+
+    fn visit(&mut self, node: usize) {
+        if !self.order.contains(&node) {
+            for above in self.above(node) {
+                self.visit(above);
+            }
+            self.order.push(node);
+        }
+    }
+
+    /// The transforms whose outputs this one reads.
+    pub(crate) fn above(&self, node: usize) -> BTreeSet<usize> {
+        self.edges.neighbors_directed(node, petgraph::Incoming).collect()
+    }
+
+    fn below(&self, node: usize) -> impl Iterator<Item = usize> {
+        Bfs::new(&self.edges, node).iter(&self.edges).skip(1)
+    }
+
+    fn name(&self, node: usize) -> &str {
+        &self.bindings[node].spec.name
+    }
+
+    fn names(&self, properties: &Properties) -> Vec<String> {
+        let all = self.schema.visible().flat_map(|entity| entity.properties.iter().map(move |p| (entity, p)));
+        let wanted = all.filter(|(_, property)| properties.contains(&property.id));
+        wanted.map(|(entity, property)| format!("{}.{}", entity.name, property.name)).collect()
+    }
+
+    /// Each binding with its place among the specs given, writers before their readers.
+    pub(crate) fn steps(&self) -> impl Iterator<Item = (usize, &Binding)> {
+        self.order.iter().map(|node| (*node, &self.bindings[*node]))
+    }
+
+    /// The transforms' names, writers before their readers.
+    pub fn order(&self) -> Vec<&str> {
+        self.order.iter().map(|node| self.name(*node)).collect()
+    }
+
+    /// Everything that depends on a transform, directly or not, in order.
+    pub fn downstream(&self, name: &str) -> Vec<&str> {
+        let start = self.order.iter().filter(|node| self.name(**node) == name);
+        let below: BTreeSet<usize> = start.flat_map(|node| self.below(*node)).collect();
+        self.order.iter().filter(|node| below.contains(node)).map(|node| self.name(*node)).collect()
+    }
+
+    /// The transforms, in order.
+    pub fn nodes(&self) -> Vec<Node> {
+        let node = |(_, binding): (usize, &Binding)| Node {
+            name: binding.spec.name.clone(),
+            reads: self.names(&binding.reads(true)),
+            writes: self.names(&binding.writes()),
+        };
+        self.steps().map(node).collect()
+    }
+
+    /// The edges, in the order of their writers.
+    pub fn edges(&self) -> Vec<Edge> {
+        let edge = |(from, to, properties)| Edge {
+            from: self.name(from).to_owned(),
+            to: self.name(to).to_owned(),
+            properties: self.names(properties),
+        };
+        self.order.iter().flat_map(|node| self.edges.edges(*node)).map(edge).collect()
+    }
+}
+
+/// What is written downstream of `binding` by `others`, which need not form a valid graph with it.
+pub(crate) fn written_downstream(binding: &Binding, mut others: Vec<Binding>) -> Properties {
+    let (mut reached, mut downstream) = (binding.writes(), Properties::new());
+    while let Some(next) = others.iter().position(|other| !other.reads(false).is_disjoint(&reached)) {
+        downstream.extend(others.swap_remove(next).writes());
+        reached.extend(&downstream);
+    }
+    downstream
+}

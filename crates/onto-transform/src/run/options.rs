@@ -1,0 +1,65 @@
+//! What a caller may ask of a run.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use onto_model::{Error, Monitor, Observer, Result};
+
+use crate::OnConflict;
+
+/// Settings of one run. Those that a transform can also declare take precedence over it.
+#[derive(Clone, Debug, Default)]
+pub struct RunOptions {
+    /// Compute everything, whatever the checkpoint.
+    pub full: bool,
+    /// How many processes compute shards. By default all cores do, once a sample shows that it pays.
+    pub workers: Option<usize>,
+    pub on_conflict: Option<OnConflict>,
+    /// Compute and validate, give the diff, and land nothing.
+    pub dry_run: bool,
+    /// Fail unless a second, full run that is sharded differently gives the same result.
+    pub verify: bool,
+    pub max_change_ratio: Option<f64>,
+    /// Covers every transform of the run, and its retries.
+    pub timeout: Option<Duration>,
+    /// The author of the commits.
+    pub author: String,
+    pub monitor: Monitor,
+    /// The number of `per` entities in a shard. By default it follows the memory budget.
+    pub shard_size: Option<usize>,
+}
+
+/// The caller's monitor, with the time limit added.
+pub(super) struct Limits {
+    pub monitor: Monitor,
+    pub deadline: Option<Instant>,
+}
+
+impl Limits {
+    pub fn start(options: &RunOptions) -> Self {
+        let limit = options.timeout.and_then(|timeout| Some((timeout, Instant::now().checked_add(timeout)?)));
+        let Some((timeout, deadline)) = limit else { return Self { monitor: options.monitor.clone(), deadline: None } };
+        let timer = Timer { inner: options.monitor.clone(), timeout, deadline };
+        Self { monitor: Monitor::new(Arc::new(timer)), deadline: Some(deadline) }
+    }
+}
+
+struct Timer {
+    inner: Monitor,
+    timeout: Duration,
+    deadline: Instant,
+}
+
+impl Observer for Timer {
+    fn progress(&self, stage: &str, done: u64, total: Option<u64>) {
+        self.inner.progress(stage, done, total);
+    }
+
+    fn check(&self) -> Result<()> {
+        self.inner.check()?;
+        if Instant::now() < self.deadline {
+            return Ok(());
+        }
+        Err(Error::transform(format!("the run timed out after {:?}", self.timeout)).with_hint("raise the time-out"))
+    }
+}
