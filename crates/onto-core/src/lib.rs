@@ -1,0 +1,37 @@
+//! Stores, worlds and their versions: snapshots, transactions, diff, merge, refs, quotas and upkeep.
+//!
+//! Open a [`Store`], take a [`World`] from it, and read through a snapshot or write through a transaction.
+//! `docs/catalog.md` gives the protocol that makes this safe across processes.
+
+mod constraints;
+mod diff;
+mod history;
+mod merge;
+mod prepared;
+mod retry;
+mod rules;
+mod snapshot;
+mod transaction;
+mod undo;
+mod lease;
+mod manifest;
+mod publish;
+mod refs;
+mod store;
+mod upkeep;
+mod world;
+
+pub use diff::Diff;
+pub use merge::{Merged, check_expected};
+pub use prepared::{Overwritten, Prepared};
+pub use rules::RuleEvaluator;
+pub use snapshot::Snapshot;
+pub use transaction::{Read, Transaction, generate_key};
+pub use lease::Lease;
+pub use onto_catalog::close_idle_connections;
+pub use publish::{NewCommit, Publication, Published};
+pub use refs::NewRef;
+pub use refs::names::MAIN;
+pub use store::{Clock, Hooks, Store, StoreOptions};
+pub use upkeep::GcOptions;
+pub use world::{LogOptions, RunBranch, World};

@@ -19,7 +19,13 @@ impl Tx<'_> {
 
     /// The run with this id.
     pub fn run(&self, world: WorldNumber, id: &str) -> Result<Option<RunRecord>> {
-        self.optional("SELECT record FROM runs WHERE world = ?1 AND id = ?2", cells![world, id], |row| row.json(0))
+        let starting: Vec<RunRecord> = self.all(
+            "SELECT record FROM runs WHERE world = ?1 AND id >= ?2 AND id < ?2 || '~' ORDER BY id LIMIT 2",
+            cells![world, id],
+            |row| row.json(0),
+        )?;
+        let is_unique = starting.len() == 1;
+        Ok(starting.into_iter().next().filter(|run| is_unique || run.id == id))
     }
 
     /// The latest runs of one transform or of all, newest first.

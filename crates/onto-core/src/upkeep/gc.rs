@@ -1,0 +1,152 @@
+//! Garbage collection, safe beside readers and writers.
+//!
+//! One transaction drops commits, a second forgets the objects that no manifest names, and only then do files go.
+//! Each step is durable before the next begins, so a failure leaves at worst garbage for the next `gc`.
+
+use std::time::Duration;
+
+use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
+use foldhash::{HashMap, HashSet};
+use onto_catalog::{Access, Tx, WorldState};
+use onto_model::records::GcReport;
+use onto_model::{CommitId, ObjectId, Result, TypeId};
+use onto_storage::TableState;
+
+use super::UpkeepLock;
+use super::retention::Retention;
+use crate::World;
+use crate::lease::Claim;
+
+/// What `gc` removes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct GcOptions {
+    /// How far back history stays readable. If left out, all of it does, and only what nothing reaches goes.
+    pub keep: Option<Duration>,
+    /// Report, and remove nothing.
+    pub dry_run: bool,
+}
+
+impl World {
+    /// Frees what no ref, reader or writer needs.
+    pub fn gc(&self, options: GcOptions) -> Result<GcReport> {
+        let _alone = UpkeepLock::exclusive(self.store())?;
+        if !options.dry_run {
+            self.store().clean_up()?;
+        }
+        let horizon = self.horizon()?;
+        let retention = self.drop_commits(options)?;
+        let mut report = GcReport {
+            dry_run: options.dry_run,
+            commits_removed: retention.removed.len() as u64,
+            commits_pruned: retention.pruned.len() as u64,
+            ..GcReport::default()
+        };
+
+        // Most of the marking is done here, while writers go on.
+        let mut live = Live::new(self);
+        retention.kept.iter().try_for_each(|manifest| live.mark(*manifest))?;
+        let mut files = self.objects().files().list()?;
+
+        let (tx, state) = self.write(Access::Write)?;
+        if options.dry_run {
+            live.catch_up(&tx, |commit| !retention.drops(commit))?;
+        } else {
+            live.catch_up(&tx, |_| true)?;
+        }
+        let is_dead = |id: ObjectId, is_file: bool| !live.objects.contains(&id) && (!is_file || id.created() < horizon);
+        let (dead, kept): (Vec<_>, Vec<_>) =
+            tx.objects(self.number())?.into_iter().partition(|object| is_dead(object.id, object.is_file));
+        files.retain(|file| is_dead(file.id, true));
+
+        let inline = || dead.iter().filter(|object| !object.is_file);
+        (report.files_removed, report.objects_removed) = (files.len() as u64, inline().count() as u64);
+        report.bytes_freed = files.iter().map(|file| file.bytes).chain(inline().map(|object| object.size)).sum();
+        if options.dry_run {
+            return Ok(report);
+        }
+        dead.iter().try_for_each(|object| tx.delete_object(self.number(), object.id))?;
+        let storage_bytes = kept.iter().map(|object| object.size).sum();
+        self.settle(&tx, WorldState { storage_bytes, swept_before: horizon, ..state })?;
+        tx.commit()?;
+
+        files.iter().try_for_each(|file| self.objects().files().delete(file.id, file.kind))?;
+        self.store().try_to_reclaim_space();
+        Ok(report)
+    }
+
+    /// The time before which a file belongs to no writer that is still at work.
+    fn horizon(&self) -> Result<DateTime<Utc>> {
+        // Ids tell the time to the millisecond, and a file written just before this call should count as older.
+        std::thread::sleep(Duration::from_millis(1));
+        let now = Utc::now().trunc_subsecs(3);
+        let writers = self.store().leases().claims()?.into_iter().filter_map(|claim| match claim {
+            Claim::Writing { world, since } if world == self.digest() => Some(since),
+            _ => None,
+        });
+        Ok(writers.fold(now, Ord::min))
+    }
+
+    fn drop_commits(&self, options: GcOptions) -> Result<Retention> {
+        // A retention that goes back further than time can be counted keeps everything.
+        let cutoff = options.keep.and_then(|keep| self.now().checked_sub_signed(TimeDelta::from_std(keep).ok()?));
+        // The second transaction makes this one durable, before any file goes.
+        let (tx, _) = self.write(Access::WriteUnsynced)?;
+        let retention = Retention::decide(&tx, self.number(), self.pins()?.map(|(commit, _)| commit), cutoff)?;
+        if !options.dry_run {
+            retention.apply(&tx, self.number())?;
+            tx.commit()?;
+        }
+        Ok(retention)
+    }
+
+    /// The commits and manifests that readers claim, in any world.
+    fn pins(&self) -> Result<impl Iterator<Item = (CommitId, ObjectId)>> {
+        Ok(self.store().leases().claims()?.into_iter().filter_map(|claim| match claim {
+            Claim::Reading { commit, manifest } => Some((commit, manifest)),
+            Claim::Writing { .. } => None,
+        }))
+    }
+}
+
+/// The objects that must stay.
+struct Live<'a> {
+    world: &'a World,
+    objects: HashSet<ObjectId>,
+    /// Neighbouring states share most of their objects, so each is marked by its difference from the last.
+    last: HashMap<TypeId, TableState>,
+}
+
+impl<'a> Live<'a> {
+    fn new(world: &'a World) -> Self {
+        Self { world, objects: HashSet::default(), last: HashMap::default() }
+    }
+
+    fn mark(&mut self, manifest: ObjectId) -> Result<()> {
+        if !self.objects.insert(manifest) {
+            return Ok(());
+        }
+        let manifest = self.world.manifest(manifest)?;
+        self.objects.insert(manifest.listing.schema);
+        for (table, id, state) in manifest.states() {
+            if self.objects.insert(id) {
+                let last = self.last.insert(table, state.clone()).unwrap_or_default();
+                self.objects.extend(state.objects_beyond(&last, self.world.objects())?.iter().map(|object| object.id));
+            }
+        }
+        Ok(())
+    }
+
+    /// Marks what was published or pinned meanwhile. The write lock of `tx` keeps that from changing again.
+    fn catch_up(&mut self, tx: &Tx<'_>, stays: impl Fn(CommitId) -> bool) -> Result<()> {
+        let world = self.world;
+        let commits = tx.commit_graph(world.number())?.into_iter().filter(|node| stays(node.id));
+        commits.filter_map(|node| node.manifest).try_for_each(|manifest| self.mark(manifest))?;
+        for (_, manifest) in world.pins()? {
+            // A claim may be another world's, or a guess that its reader is about to find wrong.
+            if tx.has_object(world.number(), manifest)? {
+                self.mark(manifest)?;
+            }
+        }
+        Ok(())
+    }
+}
