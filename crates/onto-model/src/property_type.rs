@@ -103,6 +103,13 @@ impl PropertyType {
         })
     }
 
+    pub(crate) fn holds_json(&self) -> bool {
+        match self {
+            Self::List(item) | Self::Map(item) => item.holds_json(),
+            other => *other == Self::Json,
+        }
+    }
+
     /// Whether it can be part of a key.
     pub fn is_key_type(&self) -> bool {
         self.is_scalar() && !matches!(self, Self::Float | Self::Json)

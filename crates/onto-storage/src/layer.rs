@@ -12,7 +12,7 @@ use arrow::datatypes::{UInt8Type, UInt64Type};
 use onto_model::{EntityType, Error, Keys, PropertyId, Result, key};
 
 use crate::cache::Part;
-use crate::sort::{keys_of, partition, sorted_order};
+use crate::sort::{keys_of, sorted_order};
 use crate::state::LayerRef;
 use crate::{FileKind, Objects, ipc, mask};
 
@@ -150,12 +150,6 @@ impl Layer {
         let (layer, size) = Self::new(entries, entity);
         objects.cache().insert(object.id, Part::Whole, layer, size);
         Ok(LayerRef { object, rows, columns })
-    }
-
-    pub(crate) fn find(&self, key: &[u8]) -> Option<usize> {
-        let keys = self.entries.keys();
-        let row = partition(0..keys.len(), |row| keys.value(row) < key);
-        (row < keys.len() && keys.value(row) == key).then_some(row)
     }
 
     /// The position and row of each entry whose key is in the base, by position.

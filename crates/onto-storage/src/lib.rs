@@ -27,7 +27,7 @@ pub use diff::{ChangeBatch, Changes};
 pub use files::{FileKind, FileStore, LocalFiles, StoredFile};
 pub use objects::{InlineObjects, ObjectRef, ObjectUse, Objects};
 pub use read::Rows;
-pub use sort::{Sorted, Sorter, distinct_keys};
+pub use sort::{Sorted, Sorter, distinct_keys, holds_key};
 pub use state::TableState;
 pub use table::Table;
 pub use tuning::Tuning;

@@ -70,7 +70,7 @@ pub(crate) struct Index {
 }
 
 impl TableState {
-    fn refs(&self) -> impl Iterator<Item = &ObjectRef> {
+    pub(crate) fn refs(&self) -> impl Iterator<Item = &ObjectRef> {
         self.base.iter().chain(self.layers.iter().map(|layer| &layer.object))
     }
 
@@ -83,6 +83,13 @@ impl TableState {
     pub fn settle(&mut self) {
         for object in self.base.iter_mut().chain(self.layers.iter_mut().map(|layer| &mut layer.object)) {
             object.pending = None;
+        }
+    }
+
+    /// Undoes [`Self::settle`] and serialisation, for a process that is sent a state before it is published.
+    pub fn attach(&mut self, pending: &[(ObjectId, Bytes)]) {
+        for object in self.base.iter_mut().chain(self.layers.iter_mut().map(|layer| &mut layer.object)) {
+            object.pending = pending.iter().find(|(id, _)| *id == object.id).map(|(_, bytes)| bytes.clone());
         }
     }
 

@@ -2,12 +2,23 @@
 
 use arrow::array::{Array, AsArray};
 use arrow::datatypes::DataType;
-use onto_model::{Error, Result, key};
+use onto_model::{Error, ObjectId, Result, key};
 
 use crate::layer::Entry;
 use crate::read::{Column, Loc, Runs};
 use crate::state::Index;
-use crate::{FileKind, Rows, Table, TableState, mask};
+use crate::{FileKind, Objects, Rows, Table, TableState, mask};
+
+impl TableState {
+    /// Reads each of its objects that is `wanted` from storage, and checks it against its hash.
+    pub fn verify_hashes(&self, objects: &Objects, wanted: impl Fn(ObjectId) -> bool) -> Result<()> {
+        let base = self.load_base(objects)?;
+        let files = base.files().map(|file| (&file.object, FileKind::Parquet));
+        let all = self.refs().map(|object| (object, FileKind::Blob)).chain(files);
+        all.filter(|(object, _)| wanted(object.id))
+            .try_for_each(|(object, kind)| objects.get_whole(object, kind).map(drop))
+    }
+}
 
 impl Table {
     /// Reads every byte from storage. Checks each hash, the order and number of rows, every index,
@@ -15,9 +26,7 @@ impl Table {
     pub fn verify(&self) -> Result<()> {
         let table = Table::open(self.objects().uncached(), self.entity().clone(), self.state().clone());
         let base = &table.parts()?.base;
-        for file in base.files() {
-            table.objects().get_whole(&file.object, FileKind::Parquet)?;
-        }
+        self.state().verify_hashes(table.objects(), |_| true)?;
         table.verify_order()?;
         let unlayered =
             table.with_state(TableState { rows: base.rows(), base: self.state().base.clone(), layers: Vec::new() });

@@ -1,5 +1,11 @@
 //! The shape of a world's data at one commit.
 
+mod changes;
+mod definition;
+mod digest;
+mod evolve;
+mod merge;
+mod validate;
 mod violations;
 
 use std::collections::BTreeMap;
@@ -9,6 +15,12 @@ use arrow::datatypes::{Field, SchemaRef};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, PropertyId, PropertyType, Result, TypeId, Value};
+pub use changes::changes;
+pub use definition::{
+    EntityDefinition, LinkDefinition, MetricDefinition, PropertyDefinition, RuleDefinition, SchemaDefinition,
+};
+pub use merge::merge;
+pub use validate::{MAX_PROPERTIES, MAX_TYPES};
 pub use violations::Violation;
 
 /// The first key property of a link type.
@@ -248,6 +260,8 @@ impl Property {
         let field = Field::new(&self.name, self.kind.arrow(), true);
         match self.kind {
             PropertyType::Json => field.with_metadata([("ARROW:extension:name", "arrow.json")]),
+            // Arrow has no way to mark the text inside a list or map as JSON.
+            _ if self.kind.holds_json() => field.with_metadata([("onto:type", self.kind.to_string())]),
             _ => field,
         }
     }

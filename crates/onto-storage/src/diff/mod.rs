@@ -20,6 +20,8 @@ pub struct ChangeBatch {
     pub new: Rows,
     /// The cells that differ in modified entities, for each property of the new table that has any.
     pub changed: Vec<(PropertyId, BooleanBuffer)>,
+    /// The modified entities that lost a value, and did not only have nulls filled in.
+    pub overwritten: BooleanBuffer,
 }
 
 /// A stream of changes, none of them empty. Each entity comes once.
@@ -34,6 +36,14 @@ impl ChangeBatch {
     /// Whether none does.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// At most `len` of them, from `offset` on.
+    pub fn slice(&self, offset: usize, len: usize) -> Self {
+        let (old, new) = (self.old.slice(offset, len), self.new.slice(offset, len));
+        let cut = |cells: &BooleanBuffer| cells.slice(offset.min(self.len()), new.len());
+        let changed = self.changed.iter().map(|(id, cells)| (*id, cut(cells))).collect();
+        Self { overwritten: cut(&self.overwritten), changed, old, new }
     }
 
     /// The key of each.
@@ -90,7 +100,7 @@ impl Table {
 fn compare(Pair { old, new, shared }: Pair, properties: &[Property]) -> Result<Option<ChangeBatch>> {
     let both = &old.present() & &new.present();
     let mut differing = &old.present() ^ &new.present();
-    let mut changed = Vec::new();
+    let (mut changed, mut overwritten) = (Vec::new(), BooleanBuffer::new_unset(new.len()));
     if mask::any(&both) {
         let same_row = same_base_rows(&old, &new);
         for property in properties.iter().filter(|property| !shared.contains(&property.id)) {
@@ -104,7 +114,9 @@ fn compare(Pair { old, new, shared }: Pair, properties: &[Property]) -> Result<O
             if mask::any(&suspect) {
                 let (before, after) =
                     (old.filter(&suspect).column_like(property)?, new.filter(&suspect).column(property.id)?);
-                let cells = mask::widen(&equality::differs(&before, &after)?, &suspect);
+                let cells = equality::differs(&before, &after)?;
+                overwritten = &overwritten | &mask::widen(&(&cells & &equality::not_null(&before)), &suspect);
+                let cells = mask::widen(&cells, &suspect);
                 differing = &differing | &cells;
                 changed.extend(mask::any(&cells).then_some((property.id, cells)));
             }
@@ -113,6 +125,7 @@ fn compare(Pair { old, new, shared }: Pair, properties: &[Property]) -> Result<O
     Ok(mask::any(&differing).then(|| ChangeBatch {
         old: old.filter(&differing),
         new: new.filter(&differing),
+        overwritten: mask::narrow(&overwritten, &differing),
         changed: changed.into_iter().map(|(id, cells)| (id, mask::narrow(&cells, &differing))).collect(),
     }))
 }

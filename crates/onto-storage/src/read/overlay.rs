@@ -7,7 +7,7 @@ use onto_model::Result;
 use super::{Loc, Rows, Runs};
 use crate::Table;
 use crate::layer::Entry;
-use crate::sort::{gallop, sorted_order};
+use crate::sort::{gallop, holds_key, sorted_order};
 
 impl Table {
     /// The newest entry for each position in `ranges` that has one, by position. The ranges must ascend.
@@ -52,7 +52,7 @@ impl Table {
     pub(crate) fn is_newest(&self, layer: usize, row: usize) -> Result<bool> {
         let layers = &self.parts()?.layers;
         let key = layers[layer].entries.keys().value(row);
-        Ok(layers[layer + 1..].iter().all(|newer| newer.find(key).is_none()))
+        Ok(layers[layer + 1..].iter().all(|newer| !holds_key(newer.entries.keys(), key)))
     }
 
     /// The whole rows that live in layers and are anchored within `anchors`.

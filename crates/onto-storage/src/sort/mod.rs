@@ -10,7 +10,7 @@ use onto_model::Result;
 
 use crate::parallel::{self, Task};
 use crate::{Tuning, ipc};
-pub use order::distinct_keys;
+pub use order::{distinct_keys, holds_key};
 pub(crate) use order::{gallop, keys_of, partition, sort_batches, sorted_order};
 use spill::{Block, Spill};
 

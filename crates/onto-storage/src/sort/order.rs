@@ -68,6 +68,12 @@ pub fn distinct_keys(sets: &[Keys]) -> Result<Keys> {
     Ok(take(keys, &UInt32Array::from(order), None)?.as_binary().clone())
 }
 
+/// Whether the sorted `keys` hold `key`.
+pub fn holds_key(keys: &Keys, key: &[u8]) -> bool {
+    let row = partition(0..keys.len(), |row| keys.value(row) < key);
+    row < keys.len() && keys.value(row) == key
+}
+
 /// The first of `rows` that is not `before`, which must hold for a prefix of them.
 pub(crate) fn partition(rows: std::ops::Range<usize>, before: impl Fn(usize) -> bool) -> usize {
     let (mut low, mut high) = (rows.start, rows.end);

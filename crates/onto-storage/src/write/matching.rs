@@ -34,7 +34,11 @@ pub(super) fn match_rows(
         options.monitor.progress(&stage, total, None);
         by_key.push(batch)?;
     }
-    let refusals = Arc::new(Refusals { table: table.clone(), source: options.source.clone() });
+    let refusals = Arc::new(Refusals {
+        table: table.clone(),
+        source: options.source.clone(),
+        unit: if options.counts_rows { "row" } else { "line" },
+    });
     let mut previous = None;
     let paired = by_key.finish()?.map(move |batch| {
         let batch = batch?;
@@ -75,6 +79,7 @@ fn by_position(
 struct Refusals {
     table: Table,
     source: Option<String>,
+    unit: &'static str,
 }
 
 impl Refusals {
@@ -86,7 +91,8 @@ impl Refusals {
         let Some((other_line, row)) = across.or_else(|| within().map(|row| (edits.line(row - 1), row))) else {
             return Ok(());
         };
-        let lines = other_line.zip(edits.line(row)).map(|(a, b)| format!(", on lines {} and {}", a.min(b), a.max(b)));
+        let lines =
+            other_line.zip(edits.line(row)).map(|(a, b)| format!(", on {}s {} and {}", self.unit, a.min(b), a.max(b)));
         let message = format!("{} is given twice{}", self.entity(edits, row), lines.unwrap_or_default());
         Err(self.placed(Error::validation(message), None).with_hint("keep one row for each key"))
     }
@@ -110,7 +116,7 @@ impl Refusals {
 
     fn placed(&self, error: Error, line: Option<u64>) -> Error {
         match (&self.source, line) {
-            (Some(source), Some(line)) => error.at(format!("{source}, line {line}")),
+            (Some(source), Some(line)) => error.at(format!("{source}, {} {line}", self.unit)),
             (Some(source), None) => error.at(source),
             (None, _) => error,
         }

@@ -35,6 +35,8 @@ pub struct WriteOptions {
     pub delete_absent: bool,
     /// The file or other source that the edits' lines are of, for messages.
     pub source: Option<String>,
+    /// The edits' lines are numbers of rows, in a source that has no lines.
+    pub counts_rows: bool,
     pub monitor: Monitor,
 }
 

@@ -1,0 +1,4 @@
+//! Values, keys and hashes.
+#![allow(clippy::unwrap_used)]
+
+mod values;
