@@ -1,0 +1,17 @@
+//! Work that stays on the caller's side, written once over the service's traits.
+
+mod files;
+mod keys;
+mod pipelines;
+mod rejects;
+mod resolutions;
+mod side_by_side;
+mod writes;
+
+pub use files::{Import, export, import, import_inferred, import_into, load_table, load_table_into, read_schema};
+pub use keys::parse_key;
+pub use pipelines::load_transforms;
+pub use resolutions::{conflict_record, read_resolutions, write_conflicts};
+pub use side_by_side::side_by_side;
+pub(crate) use writes::Race;
+pub use writes::{WriteOptions, Written, apply_schema, transact};
