@@ -1,0 +1,79 @@
+//! What a scheduler tells its operator.
+
+use std::fmt;
+
+use chrono::{DateTime, SecondsFormat, Utc};
+use serde::Serialize;
+
+/// Why a transform is launched.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "cause", rename_all = "snake_case")]
+pub enum Cause {
+    /// One tick of its schedule fell due.
+    Tick { due: DateTime<Utc> },
+    /// Several ticks passed with no run, the first of them at `since`.
+    CatchUp { since: DateTime<Utc> },
+    /// Another transform changed what it reads.
+    Upstream { after: String },
+    /// It is watched, and its inputs changed or it was stale at the start.
+    Watch,
+}
+
+/// One step in a scheduler's life. Its `Display` is a line for a log.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum ScheduleEvent {
+    /// At the start: when a transform next falls due. A time in the past is caught up at once.
+    Planned { transform: String, next: DateTime<Utc> },
+    /// A run begins. Attempts count from 1.
+    Started {
+        transform: String,
+        time: DateTime<Utc>,
+        attempt: u32,
+        #[serde(flatten)]
+        cause: Cause,
+    },
+    /// A run landed, or had nothing to do.
+    Succeeded { transform: String, time: DateTime<Utc> },
+    /// A run failed. Without `retry_at`, it had no attempts left.
+    Failed { transform: String, time: DateTime<Utc>, error: String, retry_at: Option<DateTime<Utc>> },
+    /// The scheduler could not read the store, and will try again.
+    Trouble { time: DateTime<Utc>, error: String },
+}
+
+fn stamp(time: &DateTime<Utc>) -> String {
+    time.to_rfc3339_opts(SecondsFormat::Secs, true)
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tick { due } => write!(f, "due at {}", stamp(due)),
+            Self::CatchUp { since } => write!(f, "catching up on the ticks since {}", stamp(since)),
+            Self::Upstream { after } => write!(f, "{after} changed its inputs"),
+            Self::Watch => f.write_str("it is stale"),
+        }
+    }
+}
+
+impl fmt::Display for ScheduleEvent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Planned { transform, next } => write!(f, "{transform} is next due at {}", stamp(next)),
+            Self::Started { transform, time, attempt: 1, cause } => {
+                write!(f, "{} {transform} started: {cause}", stamp(time))
+            }
+            Self::Started { transform, time, attempt, .. } => {
+                write!(f, "{} {transform} started: attempt {attempt}", stamp(time))
+            }
+            Self::Succeeded { transform, time } => write!(f, "{} {transform} succeeded", stamp(time)),
+            Self::Failed { transform, time, error, retry_at: Some(retry_at) } => {
+                write!(f, "{} {transform} failed: {error}; trying again at {}", stamp(time), stamp(retry_at))
+            }
+            Self::Failed { transform, time, error, retry_at: None } => {
+                write!(f, "{} {transform} failed: {error}; no attempts left", stamp(time))
+            }
+            Self::Trouble { time, error } => write!(f, "{} cannot schedule for now: {error}", stamp(time)),
+        }
+    }
+}
