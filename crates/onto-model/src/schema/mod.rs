@@ -5,6 +5,8 @@ mod definition;
 mod digest;
 mod evolve;
 mod merge;
+#[cfg(test)]
+mod testing;
 mod validate;
 mod violations;
 

@@ -1,0 +1,156 @@
+//! Lining up the types of three schemas, or the properties of three types.
+
+use std::collections::HashMap;
+
+use super::three::Three;
+use crate::merge::Side;
+use crate::{EntityType, Property, Result};
+
+/// A type or a property.
+pub(super) trait Member {
+    /// Its id, then its aliases.
+    fn numbers(&self) -> Vec<u32>;
+
+    fn name(&self) -> &str;
+
+    /// Internal types have names of their own.
+    fn is_hidden(&self) -> bool;
+}
+
+impl Member for EntityType {
+    fn numbers(&self) -> Vec<u32> {
+        self.ids().map(|id| id.0).collect()
+    }
+
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn is_hidden(&self) -> bool {
+        self.is_internal()
+    }
+}
+
+impl Member for Property {
+    fn numbers(&self) -> Vec<u32> {
+        self.ids().map(|id| id.0).collect()
+    }
+
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn is_hidden(&self) -> bool {
+        false
+    }
+}
+
+/// One member as each side has it, if it does.
+pub(super) type Slot<'a, T> = Three<Option<&'a T>>;
+
+impl<T: Member> Slot<'_, T> {
+    /// Whether both sides added it under one name, with no id in common.
+    pub fn is_twins(&self) -> bool {
+        let (None, Some(source), Some(target)) = (self.base, self.source, self.target) else { return false };
+        let known = target.numbers();
+        !source.numbers().iter().any(|id| known.contains(id))
+    }
+
+    /// Leaves only the version of `side`.
+    pub fn keep_only(&mut self, side: Side) {
+        self.source.take_if(|_| side != Side::Source);
+        self.target.take_if(|_| side != Side::Target);
+    }
+
+    /// The target's ids, then the others' that it lacks.
+    pub fn numbers(&self) -> Vec<u32> {
+        let mut numbers = Vec::new();
+        for id in [self.target, self.source, self.base].into_iter().flatten().flat_map(Member::numbers) {
+            if !numbers.contains(&id) {
+                numbers.push(id);
+            }
+        }
+        numbers
+    }
+}
+
+/// A slot for each member, matched by id or alias, or by name where both sides added it, in the merged order.
+pub(super) fn align<'a, T: Member>(members: &Three<Vec<&'a T>>) -> Vec<Slot<'a, T>> {
+    let mut slots: Vec<Three<Option<usize>>> = Vec::new();
+    let mut slot_of: HashMap<u32, usize> = HashMap::new();
+    let mut added_by_target: HashMap<(bool, &str), usize> = HashMap::new();
+    for side in [Side::Base, Side::Target, Side::Source] {
+        for (position, member) in members.as_ref().take(side).iter().enumerate() {
+            let (numbers, name) = (member.numbers(), (member.is_hidden(), member.name()));
+            let by_id = numbers.iter().find_map(|id| slot_of.get(id).copied());
+            let twin = || added_by_target.get(&name).copied().filter(|_| side == Side::Source);
+            let is_free = |index: &usize| slots.get(*index).is_some_and(|slot| slot.take(side).is_none());
+            let index = by_id.or_else(twin).filter(is_free).unwrap_or(slots.len());
+            if index == slots.len() {
+                slots.push(Three { base: None, source: None, target: None });
+                let on_source = |source: &&T| source.numbers().iter().any(|id| numbers.contains(id));
+                if side == Side::Target && !members.source.iter().any(on_source) {
+                    added_by_target.insert(name, index);
+                }
+            }
+            slot_of.extend(numbers.into_iter().map(|id| (id, index)));
+            if let Some(Three { base, source, target }) = slots.get_mut(index) {
+                *Three { base, source, target }.take(side) = Some(position);
+            }
+        }
+    }
+    let resolve = |slot: Three<Option<usize>>| slot.zip(members.as_ref()).map(|(at, all)| all.get(at?).copied());
+    in_order(slots).into_iter().map(resolve).collect()
+}
+
+/// The target's order, unless only the source reordered. What the leading side lacks goes before whatever
+/// follows it on the other side. `slots` begins with the base's members, in its order.
+fn in_order(mut slots: Vec<Three<Option<usize>>>) -> Vec<Three<Option<usize>>> {
+    let kept_order = |side| slots.iter().filter_map(|slot| slot.base.and(slot.take(side))).is_sorted();
+    let source_leads = kept_order(Side::Target) && !kept_order(Side::Source);
+    let (leader, other) = if source_leads { (Side::Source, Side::Target) } else { (Side::Target, Side::Source) };
+
+    slots.retain(|slot| slot.source.or(slot.target).is_some());
+    slots.sort_by_key(|slot| slot.take(other));
+    let mut follower = usize::MAX;
+    let mut ranked = Vec::new();
+    for slot in slots.into_iter().rev() {
+        follower = slot.take(leader).unwrap_or(follower);
+        ranked.push(((follower, slot.take(leader).is_some(), slot.take(other)), slot));
+    }
+    ranked.sort_by_key(|(rank, _)| *rank);
+    ranked.into_iter().map(|(_, slot)| slot).collect()
+}
+
+/// Settles names that two members would share, as when one side renamed to what the other added.
+/// The loser's rename is undone; if it was new, it goes, which leaves `None`.
+pub(super) fn settle_clashes<T: Member>(
+    slots: &[Slot<T>],
+    names: &mut [Option<String>],
+    mut decide: impl FnMut(&T, Three<Option<String>>) -> Result<Side>,
+) -> Result<()> {
+    let mut holders = HashMap::new();
+    for (slot, name) in slots.iter().zip(names) {
+        let (Some(member), Some(text)) = (slot.foremost(), name.clone()) else { continue };
+        let key = (member.is_hidden(), text.to_lowercase());
+        let Some(other) = holders.remove(&key) else {
+            holders.insert(key, (slot, text, name));
+            continue;
+        };
+        let is_targets = slot.target.is_some_and(|target| target.name() == text);
+        let own = (slot, text, name);
+        let (source, target) = if is_targets { (other, own) } else { (own, other) };
+        let say = |slot: &Slot<T>, name: &str| match slot.base {
+            Some(base) => Some(format!("renames {} to {name}", base.name())),
+            None => Some(format!("adds {name}")),
+        };
+        let says = Three { base: None, source: say(source.0, &source.1), target: say(target.0, &target.1) };
+        let winner = decide(target.0.target.unwrap_or(member), says)?;
+        for (side, (slot, _, name)) in [(Side::Source, source), (Side::Target, target)] {
+            if side != winner {
+                *name = slot.base.map(|base| base.name().to_owned());
+            }
+        }
+    }
+    Ok(())
+}
