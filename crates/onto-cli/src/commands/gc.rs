@@ -1,0 +1,42 @@
+//! `onto gc`
+
+use std::time::Duration;
+
+use onto_model::Result;
+
+use crate::context::Context;
+use crate::output::text::{bytes, count};
+use crate::report::json;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also free the data of commits older than this, such as 30d [default: all history stays]
+    #[arg(long, value_name = "DURATION", value_parser = retention)]
+    keep: Option<Duration>,
+    /// Say what would go, but remove nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<()> {
+    let report = context.world()?.gc(args.keep, args.dry_run)?;
+    context.out.result(json::of(&report)?, || {
+        context.out.say(format!(
+            "{} {}: {}, {}, {}, and the data of {}.",
+            if report.dry_run { "Would free" } else { "Freed" },
+            bytes(report.bytes_freed),
+            count(report.files_removed, "file"),
+            count(report.objects_removed, "small object"),
+            count(report.commits_removed, "unreachable commit"),
+            count(report.commits_pruned, "old commit"),
+        ))
+    })
+}
+
+/// `3m` is three minutes to the parser and may be three months to a person, who would lose that history.
+fn retention(text: &str) -> Result<Duration, String> {
+    if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "m") {
+        return Err("'m' could be minutes or months; write min or months".into());
+    }
+    humantime::parse_duration(text).map_err(|cause| cause.to_string())
+}
