@@ -55,9 +55,9 @@ impl Tuning {
         }
     }
 
-    /// The share of the budget for the cache.
+    /// The share of the budget for the cache, and at least what a few footers take.
     pub fn cache_bytes(&self) -> usize {
-        self.memory_bytes / 4
+        (self.memory_bytes / 4).max(96 << 10)
     }
 
     /// The most that one sort, or the layers that one write makes, may hold.
