@@ -56,7 +56,7 @@ class Call:
     def finish(self) -> str:
         """Stops the thread if it is still computing, and returns what was printed.
 
-        A thread that is blocked outside Python stops when it returns there. Its writes are refused from now on.
+        A thread that is blocked outside Python stops when it returns there. Its writes are discarded.
         """
         if self._thread and self._thread.ident and not self._ended.is_set():
             import ctypes

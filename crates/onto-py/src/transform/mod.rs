@@ -12,11 +12,12 @@ mod worker;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use onto_service::Transform;
+use onto_service::{Transform, World};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use crate::error::{self, OrRaise};
+use crate::error;
+use crate::work::released;
 use python_transform::{Caller, PythonTransform};
 pub use running::result_to_python;
 
@@ -37,18 +38,27 @@ pub fn load(py: Python<'_>, path: &Path) -> PyResult<Vec<Arc<dyn Transform>>> {
 }
 
 /// The transforms that a Python caller means by a class, an instance, a path or a list of those.
-pub fn collect(given: &Bound<'_, PyAny>) -> PyResult<Vec<Arc<dyn Transform>>> {
-    collect_for(given, Caller::Blocking)
+/// Pipelines among them are fitted to the schema at the ref `at`.
+pub fn collect(given: &Bound<'_, PyAny>, world: &dyn World, at: &str) -> PyResult<Vec<Arc<dyn Transform>>> {
+    collect_for(given, world, at, Caller::Blocking)
 }
 
-fn collect_for(given: &Bound<'_, PyAny>, caller: Caller) -> PyResult<Vec<Arc<dyn Transform>>> {
+fn collect_for(
+    given: &Bound<'_, PyAny>,
+    world: &dyn World,
+    at: &str,
+    caller: Caller,
+) -> PyResult<Vec<Arc<dyn Transform>>> {
     let py = given.py();
     let mut transforms = Vec::new();
     for item in py.import("ontoworld.transform._runnable")?.call_method1("as_list", (given,))?.try_iter()? {
         let item = item?;
         if item.is_instance_of::<PyString>() {
-            let code = |path: &Path| load_for(py, path, caller).map_err(|cause| error::from_python(py, cause));
-            transforms.extend(onto_service::load_transforms(&item.extract::<PathBuf>()?, &code).or_raise()?);
+            let path: PathBuf = item.extract()?;
+            let code = |path: &Path| {
+                Python::attach(|py| load_for(py, path, caller).map_err(|cause| error::from_python(py, cause)))
+            };
+            transforms.extend(released(py, || onto_service::load_transforms(world, at, &path, &code))?);
         } else {
             transforms.push(Arc::new(PythonTransform::new(&item, caller)?));
         }

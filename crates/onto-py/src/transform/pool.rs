@@ -127,7 +127,7 @@ fn feed_child(
 }
 
 fn work_here(transform: &InThisProcess<'_>, queue: &Queue, events: &SyncSender<Event>) -> Option<()> {
-    let worker = Worker::new();
+    let mut worker = Worker::new();
     while let Some(shard) = next_shard(queue) {
         events.send(Event::Finished(worker.run(&shard, transform))).ok()?;
     }

@@ -125,19 +125,19 @@ impl Runner {
         options: &str,
     ) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let py = transforms.py();
-        let all = collect_for(transforms, self.caller())?;
+        let all = collect_for(transforms, &*self.world, &self.branch, self.caller())?;
         let results =
             self.with_options(py, options, |options| self.world.run_all(&self.branch, &all, &only, options))?;
         results.iter().map(|result| result_to_python(py, &*self.world, result)).collect()
     }
 
     fn status<'py>(&self, transforms: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        let (py, all) = (transforms.py(), collect(transforms)?);
+        let (py, all) = (transforms.py(), collect(transforms, &*self.world, &self.branch)?);
         plain::to_python(py, &released(py, || self.world.status(&self.branch, &all))?)
     }
 
     fn graph(&self, transforms: &Bound<'_, PyAny>) -> PyResult<Graph> {
-        let all = collect(transforms)?;
+        let all = collect(transforms, &*self.world, &self.branch)?;
         released(transforms.py(), || self.world.graph(&self.branch, &all)).map(Graph)
     }
 
