@@ -17,7 +17,7 @@ impl Tx<'_> {
         )
     }
 
-    /// The run with this id.
+    /// The run with this id, or the only one whose id begins so.
     pub fn run(&self, world: WorldNumber, id: &str) -> Result<Option<RunRecord>> {
         let starting: Vec<RunRecord> = self.all(
             "SELECT record FROM runs WHERE world = ?1 AND id >= ?2 AND id < ?2 || '~' ORDER BY id LIMIT 2",

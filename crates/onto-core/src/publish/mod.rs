@@ -42,6 +42,9 @@ impl World {
         let (entities, bytes) = (manifest.entities(), staging.insert(&tx, state.swept_before)?);
         if let Some(added) = entities.checked_sub(branch.entities) {
             self.admit(&tx, &state, &[(Resource::Entities, added), (Resource::StorageBytes, bytes)])?;
+        } else if head.commit.changes.iter().any(|change| change.added + change.modified > 0) {
+            // Fewer entities may always be had, but not as a way to write more than the whole quota.
+            self.check_size(&state, &[(Resource::StorageBytes, bytes)])?;
         }
         for (new, manifest) in publication.commits.iter().zip(&manifests) {
             let moved = moves.contains(&new.commit.id).then_some(&branch);

@@ -45,6 +45,11 @@ impl World {
         if state.suspension.is_some() {
             return Err(self.suspended(tx, state)?);
         }
+        self.check_size(state, added)
+    }
+
+    /// Refuses a write that adds more than a whole quota.
+    pub(crate) fn check_size(&self, state: &WorldState, added: &[(Resource, u64)]) -> Result<()> {
         for (resource, amount) in added {
             if let Some(limit) = state.limits.get(*resource).filter(|limit| amount > limit) {
                 let name = self.name();

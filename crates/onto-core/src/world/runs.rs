@@ -69,7 +69,7 @@ impl World {
         tx.put_run(self.number(), run, holder.as_deref().map(Holder::name))
     }
 
-    /// The run with this id.
+    /// The run with this id, or the only one whose id begins so.
     pub fn run(&self, id: &str) -> Result<Option<RunRecord>> {
         self.store().try_to_clean_up();
         self.read()?.run(self.number(), id)

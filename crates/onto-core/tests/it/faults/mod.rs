@@ -1,0 +1,272 @@
+//! Every kind of fault at every step of each operation: what was acknowledged stays, and nothing is torn.
+//!
+//! The quick setting takes every step that writes and a seeded sample of those that read. From `ONTO_TEST_SCALE=2`
+//! it takes all of them, on that many different stores. Run with `--nocapture` to see the counts.
+
+mod injector;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use injector::{Fault, Plan};
+pub use injector::{Injector, Step};
+use onto_catalog::{Access, Catalog, Cell, SqliteCatalog};
+use onto_core::{LogOptions, NewRef, Store, StoreOptions, World};
+use onto_model::records::{DEFAULT_TENANT, NewWorld, WorldStatus};
+use onto_model::{ErrorKind, Monitor, Result};
+use tempfile::TempDir;
+
+use crate::support::*;
+
+const FAULTS: [Fault; 5] = [Fault::IoError, Fault::LostReply, Fault::FullDisk, Fault::Kill, Fault::PowerCut];
+const READS_SAMPLED: usize = 3;
+
+/// What users can see of a store: its worlds, and in the bank each ref's accounts and the length of its log.
+#[derive(Clone, Debug, PartialEq)]
+struct Model {
+    worlds: Vec<String>,
+    refs: BTreeMap<&'static str, (Accounts, usize)>,
+}
+
+impl Model {
+    fn commit(&mut self, branch: &str, written: &Accounts) {
+        let (accounts, commits) = self.refs.get_mut(branch).unwrap();
+        accounts.extend(written);
+        *commits += 1;
+    }
+
+    fn observe(&self, world: &World) -> Self {
+        let worlds = world.store().worlds(None).unwrap();
+        assert!(worlds.iter().all(|world| world.status == WorldStatus::Active), "{worlds:?}");
+        let seen = |name| (rows(world, name), world.log(name, LogOptions::default()).unwrap().len());
+        let refs = self.refs.keys().map(|name| (*name, seen(name))).collect();
+        Self { worlds: worlds.into_iter().map(|world| world.name).collect(), refs }
+    }
+}
+
+/// A closed store with files, layers, a release, a branch to merge, garbage and a second world.
+struct Start {
+    folder: TempDir,
+    model: Model,
+    on_dev: Accounts,
+    small: Accounts,
+    bulk: Accounts,
+}
+
+impl Start {
+    fn new(seed: u64) -> Self {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut some = |first: i64, count: i64| -> Accounts {
+            (first..first + count + random.i64(0..3)).map(|id| (id, random.i64(..))).collect()
+        };
+        let Bank { world, store, folder } = Bank::new();
+        let mut model =
+            Model { worlds: vec![WORLD.into(), "other".into()], refs: [("main", (Accounts::new(), 2))].into() };
+        let write = |model: &mut Model, branch: &str, accounts: &Accounts| {
+            try_put(&world, branch, accounts).unwrap();
+            model.commit(branch, accounts);
+        };
+        write(&mut model, "main", &some(0, 10));
+        world.create_release(NewRef::new("v1", "main")).unwrap();
+        branch(&world, "dev", "main");
+        model.refs.extend(["v1", "dev"].map(|name| (name, model.refs["main"].clone())));
+        let on_dev = some(6, 10);
+        write(&mut model, "dev", &on_dev);
+        write(&mut model, "main", &some(0, 1));
+        write(&mut model, "main", &some(2, 1));
+        branch(&world, "abandoned", "main");
+        try_put(&world, "abandoned", &some(30, 10)).unwrap();
+        world.delete_branch("abandoned").unwrap();
+        try_put(&create_world(&store, "other").unwrap(), "main", &some(0, 10)).unwrap();
+        Self { folder, model, on_dev, small: some(4, 1), bulk: some(5, 10) }
+    }
+}
+
+/// Every fault at every step that writes, and those that can strike a read at some or all of the others.
+fn plans(steps: &[Step], random: &mut fastrand::Rng) -> Vec<Plan> {
+    let writes = steps.iter().filter(|step| step.writes()).count();
+    let reads = random.choose_multiple(0..steps.len() - writes, if scale() > 1 { steps.len() } else { READS_SAMPLED });
+    let at_writes = (0..writes).flat_map(|number| FAULTS.map(|fault| Plan { fault, among_writes: true, number }));
+    let at_reads = reads.into_iter().flat_map(|number| {
+        [Fault::IoError, Fault::Kill, Fault::PowerCut].map(|fault| Plan { fault, among_writes: false, number })
+    });
+    let just_after_success = Plan { fault: Fault::PowerCut, among_writes: true, number: writes };
+    at_writes.chain(at_reads).chain([just_after_success]).collect()
+}
+
+/// How often a fault struck, and how often the caller saw a failure.
+#[derive(Debug, Default)]
+struct Counts {
+    injected: usize,
+    failed: usize,
+}
+
+struct Operation {
+    name: &'static str,
+    run: fn(&World, &Start) -> Result<()>,
+    effect: fn(&mut Model, &Start),
+    /// Whether it is one commit, whose caller always learns if it landed unless the process dies.
+    is_commit: bool,
+}
+
+impl Operation {
+    fn survives_every_fault(&self) {
+        let mut counts: BTreeMap<Fault, Counts> = BTreeMap::new();
+        for seed in 0..scale() {
+            let (start, mut random) = (Start::new(seed), fastrand::Rng::with_seed(seed));
+            let (steps, outcome) =
+                self.attempt(copy_store(start.folder.path()).path(), &start, &Injector::counting(), None);
+            outcome.unwrap();
+            for plan in plans(&steps, &mut random) {
+                self.trial(&start, plan, &mut random, counts.entry(plan.fault).or_default());
+            }
+        }
+        println!("{}: {counts:?}", self.name);
+        assert!(FAULTS.iter().all(|fault| counts[fault].failed > 0), "a kind of fault never struck: {counts:?}");
+    }
+
+    fn attempt(
+        &self,
+        folder: &Path,
+        start: &Start,
+        injector: &Injector,
+        plan: Option<Plan>,
+    ) -> (Vec<Step>, Result<()>) {
+        let store = Store::open(folder, StoreOptions { hooks: Some(injector.hooks()), ..tiny() }).unwrap();
+        let world = store.world(DEFAULT_TENANT, WORLD).unwrap();
+        injector.start(plan);
+        let outcome = (self.run)(&world, start);
+        let steps = injector.stop();
+        if plan.is_some_and(|plan| plan.fault < Fault::Kill) {
+            // A process that lives on must not be misled by what it remembers.
+            assert_eq!(start.model.observe(&world), start.model.observe(&open(folder)));
+        }
+        (steps, outcome)
+    }
+
+    fn trial(&self, start: &Start, plan: Plan, random: &mut fastrand::Rng, counts: &mut Counts) {
+        let (copy, fault) = (copy_store(start.folder.path()), plan.fault);
+        let folder = copy.path();
+        let injector = if fault == Fault::PowerCut { Injector::for_power_cut(folder) } else { Injector::counting() };
+        let (_, outcome) = self.attempt(folder, start, &injector, Some(plan));
+        counts.injected += usize::from(injector.struck().is_some());
+        counts.failed += usize::from(outcome.is_err());
+        if fault == Fault::PowerCut {
+            injector.lose_unsynced_writes(folder, random);
+        }
+        let place = format!("{}, {plan:?} at {:?}: {outcome:?}", self.name, injector.struck());
+
+        let mut after = start.model.clone();
+        (self.effect)(&mut after, start);
+        let world = open(folder);
+        let seen = start.model.observe(&world);
+        match &outcome {
+            Ok(()) => assert_eq!(seen, after, "acknowledged, then lost: {place}"),
+            Err(error) => {
+                assert!(error.kind == ErrorKind::Io && error.message.contains("injected"), "wrong error: {place}");
+                let may_have_landed = !self.is_commit || fault >= Fault::Kill;
+                assert!(seen == start.model || (may_have_landed && seen == after), "torn: {place}: {seen:?}");
+            }
+        }
+        if outcome.is_err() && seen == start.model {
+            (self.run)(&world, start).expect(&place);
+            assert_eq!(start.model.observe(&world), after, "{place}");
+        }
+        check_nothing_leaks(&world, &place);
+    }
+}
+
+/// The quota counts exactly what is stored, and `gc` leaves exactly the files that sound worlds need.
+fn check_nothing_leaks(bank: &World, place: &str) {
+    let store = bank.store();
+    let catalog = SqliteCatalog::open(&store.path().join("catalog.sqlite")).unwrap();
+    let miscounted = "SELECT name FROM worlds w
+        WHERE storage_bytes <> (SELECT coalesce(sum(size), 0) FROM objects WHERE world = w.number)";
+    let mut report = |row: &dyn onto_catalog::Row| -> Result<()> {
+        let name: Cell<'_> = row.cell(0)?;
+        panic!("the storage of {name:?} is miscounted: {place}")
+    };
+    catalog.begin(Access::Read).unwrap().query(miscounted, &[], &mut report).unwrap();
+
+    bank.gc(Default::default()).expect(place);
+    let worlds = store.worlds(None).unwrap();
+    let needed: u64 = worlds
+        .iter()
+        .map(|info| store.world_by_id(&info.id).unwrap().verify(&Monitor::default()).expect(place).files)
+        .sum();
+    let folder = store.path().join("worlds");
+    assert_eq!(files_under(&folder).len() as u64, needed, "{place}");
+    assert_eq!(std::fs::read_dir(folder).unwrap().count(), worlds.len(), "{place}");
+}
+
+#[test]
+fn small_commit() {
+    Operation {
+        name: "small commit",
+        run: |world, start| try_put(world, "main", &start.small).map(drop),
+        effect: |model, start| model.commit("main", &start.small),
+        is_commit: true,
+    }
+    .survives_every_fault();
+}
+
+#[test]
+fn bulk_commit() {
+    Operation {
+        name: "bulk commit",
+        run: |world, start| try_put(world, "main", &start.bulk).map(drop),
+        effect: |model, start| model.commit("main", &start.bulk),
+        is_commit: true,
+    }
+    .survives_every_fault();
+}
+
+#[test]
+fn merge() {
+    Operation {
+        name: "merge",
+        run: |world, _| try_merge(world, "dev", "main").map(drop),
+        effect: |model, start| model.commit("main", &start.on_dev),
+        is_commit: true,
+    }
+    .survives_every_fault();
+}
+
+#[test]
+fn compaction() {
+    Operation {
+        name: "compaction",
+        run: |world, _| world.compact("main").map(drop),
+        effect: |_, _| (),
+        is_commit: false,
+    }
+    .survives_every_fault();
+}
+
+#[test]
+fn gc() {
+    Operation { name: "gc", run: |world, _| world.gc(KEEP_NO_HISTORY).map(drop), effect: |_, _| (), is_commit: false }
+        .survives_every_fault();
+}
+
+#[test]
+fn creating_a_world() {
+    Operation {
+        name: "creating a world",
+        run: |world, _| world.store().create_world(NewWorld::named("third")).map(drop),
+        effect: |model, _| model.worlds.push("third".into()),
+        is_commit: false,
+    }
+    .survives_every_fault();
+}
+
+#[test]
+fn deleting_a_world() {
+    Operation {
+        name: "deleting a world",
+        run: |world, _| world.store().delete_world(DEFAULT_TENANT, "other"),
+        effect: |model, _| model.worlds.retain(|name| name != "other"),
+        is_commit: false,
+    }
+    .survives_every_fault();
+}
