@@ -19,7 +19,18 @@ pub fn connect(location: &str, options: &ConnectOptions) -> Result<Arc<dyn Servi
             .with_hint("give the path of a folder"));
     }
     let author = options.author.clone().unwrap_or_else(default_author);
-    Ok(Arc::new(EmbeddedStore::open(Path::new(location), author, options)?))
+    let mut tuning = options.tuning.unwrap_or_default();
+    if let Some(bytes) = options.memory_bytes.map(Ok).or_else(default_memory_bytes).transpose()? {
+        tuning.memory_bytes = bytes;
+    }
+    Ok(Arc::new(EmbeddedStore::open(Path::new(location), author, tuning, options.must_exist)?))
+}
+
+fn default_memory_bytes() -> Option<Result<usize>> {
+    let text = std::env::var("ONTO_MEMORY_BYTES").ok().filter(|text| !text.is_empty())?;
+    Some(text.parse().map_err(|_| {
+        Error::invalid(format!("ONTO_MEMORY_BYTES is '{text}'")).with_hint("give a whole number of bytes")
+    }))
 }
 
 fn default_author() -> String {

@@ -9,7 +9,7 @@ use onto_model::{Error, Result};
 use onto_sql::SqlRules;
 
 use super::{Author, EmbeddedWorld};
-use crate::{ConnectOptions, IoStats, Service, World};
+use crate::{IoStats, Service, Tuning, World};
 
 pub(crate) struct EmbeddedStore {
     core: Store,
@@ -18,14 +18,9 @@ pub(crate) struct EmbeddedStore {
 }
 
 impl EmbeddedStore {
-    pub(crate) fn open(folder: &Path, author: String, options: &ConnectOptions) -> Result<Self> {
-        let mut tuning = options.tuning.unwrap_or_default();
-        if let Some(bytes) = options.memory_bytes {
-            tuning.memory_bytes = bytes;
-        }
+    pub(crate) fn open(folder: &Path, author: String, tuning: Tuning, must_exist: bool) -> Result<Self> {
         let rules = Arc::new(SqlRules::default());
-        let core_options =
-            StoreOptions { create: !options.must_exist, tuning, rules: Some(rules), ..Default::default() };
+        let core_options = StoreOptions { create: !must_exist, tuning, rules: Some(rules), ..Default::default() };
         let folder = std::path::absolute(folder)?;
         let core = Store::open(&folder, core_options)?;
         Ok(Self { core, location: folder.to_string_lossy().into_owned(), author: Author(author.into()) })
