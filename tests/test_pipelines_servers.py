@@ -1,0 +1,126 @@
+"""Pipelines and inference against real PostgreSQL and MariaDB servers."""
+
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import pytest
+
+import servers
+from onto_transform import Input, Output, WorldTransform
+from tables import define, write
+
+COMMON = {
+    "big": ("BIGINT", "9007199254740993", 9007199254740993),
+    "price": ("DECIMAL(20,2)", "123456789012345678.91", Decimal("123456789012345678.91")),
+    "ratio": ("DOUBLE PRECISION", "0.30000000000000004", 0.1 + 0.2),
+    "flag": ("BOOLEAN", "true", True),
+    "note": ("TEXT", "'客户😀'", "客户😀"),
+    "blank": ("VARCHAR(5)", "''", ""),
+    "born": ("DATE", "'2026-03-04'", date(2026, 3, 4)),
+    "opens": ("TIME", "'09:30:00'", "09:30:00"),
+}
+NOON = datetime(2026, 3, 4, 12, 0, 0, 5, tzinfo=UTC)
+OWN = {
+    "postgresql": {
+        "seen": ("TIMESTAMPTZ", "'2026-03-04 21:00:00.000005'", NOON),
+        "photo": ("BYTEA", r"'\x00ff'", b"\x00\xff"),
+        "tags": ("TEXT[]", "ARRAY['a,b', NULL]", ["a,b", None]),
+        "doc": ("JSONB", """'{"a": [1]}'""", {"a": [1]}),
+        "token": ("UUID", "'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"),
+    },
+    "mariadb": {
+        "seen": ("TIMESTAMP(6) NULL", "'2026-03-04 21:00:00.000005'", NOON),
+        "photo": ("BLOB", "x'00ff'", b"\x00\xff"),
+        "size": ("ENUM('s', 'm')", "'m'", "m"),
+        "bits": ("BIT(10)", "b'1000000001'", 513),
+    },
+}
+
+
+@WorldTransform(name="double", per="T")
+class Double:
+    given = Input("T", properties=["amount"])
+    doubled = Output("T", properties=["doubled"])
+
+    def compute(self, ctx):
+        for row in ctx.read(self.given):
+            ctx.update(self.doubled, row.id, {"doubled": row.amount * 2})
+
+
+@pytest.fixture(scope="module", params=[servers.postgresql, servers.mariadb], ids=["postgresql", "mariadb"])
+def running(request):
+    with request.param() as server:
+        yield server
+
+
+@pytest.fixture
+def server(running, monkeypatch):
+    monkeypatch.setenv("SHOP_PASSWORD", servers.PASSWORD)
+    values = ", ".join(f"({number}, {number})" for number in range(50))
+    running.execute(f"""
+        DROP TABLE IF EXISTS sample, accounts;
+        CREATE TABLE accounts (account INT PRIMARY KEY, euros INT);
+        INSERT INTO accounts VALUES {values};
+    """)
+    return running
+
+
+def pipeline(folder, server, rows='table = "accounts"'):
+    text = f"""
+        [pipeline.accounts]
+        type = "T"
+        url = "{server.url}"
+        password_env = "SHOP_PASSWORD"
+        {rows}
+        properties = {{ id = "account", amount = {{ sql = "euros * 100" }} }}
+    """
+    return write(folder, text, "pipelines.toml")
+
+
+def test_three_changed_rows_make_a_three_row_commit_and_run(server, world, main, tmp_path):
+    define(main, amount="int", doubled="int")
+    path = pipeline(tmp_path, server)
+    main.run_all(path)[0].raise_for_status()
+    assert main.run(Double).processed_count == 50
+
+    server.execute("UPDATE accounts SET euros = euros + 1 WHERE account IN (3, 20, 41);")
+    main.run_all(path)[0].raise_for_status()
+    diff = world.diff("main~1", "main")
+    assert (diff.added, diff.modified, diff.deleted) == (0, 3, 0)
+    result = main.run(Double)
+    assert (result.mode, result.processed_count) == ("incremental", 3)
+    assert main.get("T", 20) == {"id": 20, "amount": 2100, "doubled": 4200}
+
+
+def test_types_keys_and_references_come_from_the_database(server, main, monkeypatch):
+    columns = COMMON | OWN[server.name]
+    server.execute(f"""
+        CREATE TABLE sample (n INT PRIMARY KEY, owner INT, {", ".join(f"{name} {of[0]}" for name, of in columns.items())},
+                             FOREIGN KEY (owner) REFERENCES accounts (account));
+        INSERT INTO sample VALUES (1, 7, {", ".join(of[1] for of in columns.values())});
+        INSERT INTO sample (n) VALUES (2);
+    """)
+    monkeypatch.setenv(server.password_variable, servers.PASSWORD)
+    main.load_inferred(server.url)
+    assert main.get("sample", 1) == {"n": 1, "owner": 7, **{name: of[2] for name, of in columns.items()}}
+    assert main.get("sample", 2) == {"n": 2, "owner": None, **dict.fromkeys(columns)}
+    assert main.schema()["entity"]["sample"]["properties"]["owner"]["references"] == "accounts"
+
+
+def test_a_password_reaches_no_message_and_no_file(server, main, onto, store_path, tmp_path):
+    define(main, amount="int")
+    path = pipeline(tmp_path, server)
+    wrong = onto("run", path, env={"SHOP_PASSWORD": "wrong-s3cret"}, status=1)
+    assert "cannot connect" in wrong.stderr
+    right = onto("run", path)
+    assert main.count("T") == 50
+    shown = "".join(done.stdout + done.stderr for done in (wrong, right, onto("runs", "--json"), onto("log", "--json")))
+    assert "s3cret" not in shown
+    assert not any(b"s3cret" in file.read_bytes() for file in store_path.rglob("*") if file.is_file())
+
+
+def test_a_query_cannot_write(server, main, tmp_path):
+    define(main, amount="int")
+    (result,) = main.run_all(pipeline(tmp_path, server, 'query = "DELETE FROM accounts RETURNING account, euros"'))
+    assert result.status == "FAILED"
+    assert server.execute("SELECT count(*) FROM accounts;").strip() == "50"
