@@ -13,7 +13,7 @@ pub enum Cause {
     Tick { due: DateTime<Utc> },
     /// Several ticks passed with no run, the first of them at `since`.
     CatchUp { since: DateTime<Utc> },
-    /// Another transform changed what it reads.
+    /// It is stale after a run upstream.
     Upstream { after: String },
     /// It is watched, and its inputs changed or it was stale at the start.
     Watch,
@@ -50,7 +50,7 @@ impl fmt::Display for Cause {
         match self {
             Self::Tick { due } => write!(f, "due at {}", stamp(due)),
             Self::CatchUp { since } => write!(f, "catching up on the ticks since {}", stamp(since)),
-            Self::Upstream { after } => write!(f, "{after} changed its inputs"),
+            Self::Upstream { after } => write!(f, "it is stale after {after}"),
             Self::Watch => f.write_str("it is stale"),
         }
     }

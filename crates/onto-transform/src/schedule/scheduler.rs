@@ -9,7 +9,7 @@ use onto_core::{Snapshot, World};
 use onto_model::{CommitId, Error, ErrorKind, Monitor, Result};
 
 use super::{Cause, Launcher, ScheduleEvent, Timetable, trigger};
-use crate::{Graph, Transform, status};
+use crate::{Graph, RunMode, Transform, status};
 
 /// How soon a sleeping scheduler notices that it is cancelled.
 const NAP: Duration = Duration::from_millis(50);
@@ -189,10 +189,7 @@ impl<'a> Scheduler<'a> {
         let names = match self.seen {
             Some(seen) if seen == head_id => return Ok(()),
             Some(seen) => trigger::reached(self.world, &self.graph(&head)?, seen, head_id)?,
-            None => {
-                let statuses = status(&head, self.transforms)?.into_iter();
-                statuses.filter(|status| status.stale && !status.always).map(|status| status.transform).collect()
-            }
+            None => self.having_work(&self.graph(&head)?, &head, Some(head_id))?,
         };
         self.owe(names, &Cause::Watch);
         self.seen = Some(head_id);
@@ -222,14 +219,23 @@ impl<'a> Scheduler<'a> {
             let Some(pending) = self.pending.remove(name).filter(|_| needed) else { continue };
             if self.attempt(name, pending, report)? {
                 self.launched_at.insert(name.to_owned(), before.commit().id);
-                let after = self.world.head(self.branch)?;
-                let mut reached = trigger::reached(self.world, &graph, before.commit().id, after.commit().id)?;
-                let downstream = graph.downstream(name);
-                reached.retain(|other| downstream.contains(&other.as_str()));
-                self.owe(reached, &Cause::Upstream { after: name.to_owned() });
+                let stale = self.stale_downstream(name, &graph, before.commit().id)?;
+                self.owe(stale, &Cause::Upstream { after: name.to_owned() });
             }
         }
         Ok(())
+    }
+
+    /// What is downstream of a run that was launched at `before`, and has work to do now.
+    fn stale_downstream(&self, name: &str, graph: &Graph, before: CommitId) -> Result<Vec<String>> {
+        let downstream = graph.downstream(name);
+        if downstream.is_empty() {
+            return Ok(Vec::new());
+        }
+        let head = self.world.head(self.branch)?;
+        let mut stale = self.having_work(graph, &head, Some(before))?;
+        stale.retain(|other| downstream.contains(&other.as_str()));
+        Ok(stale)
     }
 
     /// A tick always launches. For any other cause, someone may have run the transform since.
@@ -237,13 +243,19 @@ impl<'a> Scheduler<'a> {
         if matches!(cause, Cause::Tick { .. } | Cause::CatchUp { .. }) {
             return Ok(true);
         }
-        // A volatile transform is always stale, so its status cannot tell that it has seen this change already.
-        if let Some(launched_at) = self.launched_at.get(name)
-            && !trigger::reached(self.world, graph, *launched_at, head.commit().id)?.iter().any(|other| other == name)
-        {
-            return Ok(false);
-        }
-        Ok(status(head, self.transforms)?.iter().any(|status| status.transform == name && status.stale))
+        Ok(self.having_work(graph, head, self.launched_at.get(name).copied())?.iter().any(|other| other == name))
+    }
+
+    /// The transforms that would compute at `head`. One that always would, such as a volatile one, counts only if
+    /// its inputs changed after `since`, where that is given.
+    fn having_work(&self, graph: &Graph, head: &Snapshot, since: Option<CommitId>) -> Result<Vec<String>> {
+        let reached = since.map(|since| trigger::reached(self.world, graph, since, head.commit().id)).transpose()?;
+        let is_reached = |name: &String| reached.as_ref().is_none_or(|reached| reached.contains(name));
+        let mut statuses = status(head, self.transforms)?;
+        statuses.retain(
+            |status| if status.always { is_reached(&status.transform) } else { status.mode != RunMode::UpToDate },
+        );
+        Ok(statuses.into_iter().map(|status| status.transform).collect())
     }
 
     /// Launches one run, and tells whether it succeeded.

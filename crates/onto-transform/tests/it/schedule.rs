@@ -218,6 +218,17 @@ fn a_tick_is_followed_by_what_it_made_stale_and_nothing_else() {
 }
 
 #[test]
+fn what_an_earlier_tick_left_stale_runs_after_the_next() {
+    let rig = Rig::new("2026-05-01T00:00:00Z", [on("0 * * * *", "UTC", step("a", Some("raw"))), step("b", Some("a"))]);
+    rig.launch("a", &Monitor::default()).unwrap();
+    rig.launch_names();
+
+    rig.tick(&mut rig.start(ScheduleOptions::default()), 60, 2);
+
+    assert_eq!(rig.launch_names(), ["a", "b", "a"]);
+}
+
+#[test]
 fn retries_back_off_and_are_bounded() {
     let rig = Rig::new("2026-05-01T00:59:00Z", [on("0 * * * *", "UTC", step("a", None)), step("b", Some("a"))]);
     let mut scheduler = rig.start(ScheduleOptions { retry_delay: Duration::from_secs(120), ..Default::default() });
