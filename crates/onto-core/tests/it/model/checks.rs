@@ -15,7 +15,17 @@ use super::{Outcome, same};
 
 /// Every table's length and scan, and a sample of look-ups by key and by value.
 pub fn contents(rng: &mut Rng, snapshot: &Snapshot, state: &State) -> Outcome {
-    for model in &state.0 {
+    tables(rng, snapshot, state, state.0.iter())
+}
+
+/// Like [`contents`], for some of the tables.
+pub fn tables<'a>(
+    rng: &mut Rng,
+    snapshot: &Snapshot,
+    state: &State,
+    models: impl Iterator<Item = &'a Table>,
+) -> Outcome {
+    for model in models {
         let table = snapshot.table(&model.name)?;
         let in_order = model.in_order();
         same(&format!("the length of {}", model.name), table.len(), in_order.len() as u64)?;

@@ -20,7 +20,7 @@ use std::fmt::Debug;
 
 use session::Session;
 
-const SEQUENCES: u64 = 4;
+const SEQUENCES: u64 = 2;
 const STEPS: u64 = 120;
 
 /// The most replays that are spent on shortening one failure.

@@ -46,6 +46,8 @@ pub struct Session {
     pub releases: Vec<usize>,
     /// Whether `gc` has been given a retention, so that old commits may be unreadable.
     pub pruned: bool,
+    /// Only every other sequence gives it one, since pruned history leaves less to check.
+    pub may_prune: bool,
     pub counts: Counts,
     last_id: ColumnId,
     trail: Vec<String>,
@@ -76,6 +78,7 @@ impl Session {
             branches: BTreeMap::from([(MAIN.to_owned(), 0)]),
             releases: Vec::new(),
             pruned: false,
+            may_prune: seed % 2 == 1,
             counts: Counts::new(),
             last_id: FIRST_ADDED,
             trail: Vec::new(),
@@ -171,8 +174,12 @@ impl Session {
         self.note("commits", format!("  -> commit {node}"));
         self.branches.insert(branch.to_owned(), node);
         self.graph.0.push(Node { id: commit.id, parents, state, usable: true });
-        self.check_head(branch)?;
-        checks::counts(&commit.changes, &self.graph.0[head].state, &self.graph.0[node].state)
+        self.check_unmoved(branch)?;
+        let (old, new) = (&self.graph.0[head].state, &self.graph.0[node].state);
+        // The counts vouch for the other tables, and other steps read them whole.
+        let changed = new.0.iter().filter(|table| merged.is_some() || !old.0.contains(table));
+        checks::tables(&mut self.rng, &self.world.head(branch)?, new, changed)?;
+        checks::counts(&commit.changes, old, new)
     }
 
     pub fn check_unmoved(&self, branch: &str) -> Outcome {

@@ -21,7 +21,7 @@ impl Session {
     pub fn collect(&mut self) -> Outcome {
         let held = self.any_commit()?;
         let snapshot = self.snapshot(held)?;
-        let keep = (self.rng.u8(..6) == 0).then_some(Duration::ZERO);
+        let keep = (self.may_prune && self.rng.u8(..3) == 0).then_some(Duration::ZERO);
         let needed = self.needed_commits()?;
         self.note("gc runs", format!("gc, keeping {keep:?}, while reading commit {held}"));
         let report = self.world.gc(GcOptions { keep, dry_run: false })?;
