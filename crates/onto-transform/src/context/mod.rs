@@ -73,8 +73,11 @@ impl Context {
         let narrowed = job.binding.inputs.iter().map(|_| OnceLock::new()).collect();
         let context = Self(Arc::new(Call { job: job.clone(), view, narrowed, sink: Mutex::new(Some(sink)) }));
         let computed = transform.compute(&mut context.clone());
-        // A call that was given up on may still hold the lock, and its writes are not wanted.
-        job.monitor.check().and(computed)?;
+        if let Err(error) = job.monitor.check().and(computed) {
+            // A call that was given up on may still hold the lock.
+            drop(context.0.sink.try_lock().map(|mut sink| sink.take()));
+            return Err(error);
+        }
         let sink = context.0.sink.lock().take().ok_or_else(writes::finished)?;
         let outputs = sink.buffers.into_iter().zip(outputs).map(|(buffer, output)| buffer.finish(output));
         Ok(Written { outputs: outputs.collect::<Result<_>>()?, transaction: sink.transaction, streamed: sink.streamed })

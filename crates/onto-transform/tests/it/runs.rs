@@ -127,3 +127,19 @@ fn deleting_most_of_a_type_that_it_does_not_own_is_refused() {
     assert!(purge(5).unwrap().message.contains("5 of the 8 Payment"));
     assert_eq!(purge(4), None);
 }
+
+#[test]
+fn an_incremental_run_reads_no_more_in_a_larger_world() {
+    let pages_decoded = |customers: i64| {
+        let shop = Shop::new(customers, Tuning { page_rows: 8, min_fold_rows: 64, ..Tuning::default() });
+        let transform = spending();
+        shop.run(&*transform).into_result().unwrap();
+        edit(&shop.world, "Payment", &[("id", 100), ("cents", 1)]);
+        let cold = shop.reopen();
+        let result = Runner::new(&cold, MAIN, RunOptions::default()).run(&*transform).unwrap();
+        assert_eq!((result.error, result.processed_count), (None, 1));
+        cold.store().cache().stats().pages_decoded
+    };
+    let (small, large) = (pages_decoded(200), pages_decoded(3_200));
+    assert!(small > 0 && large < 2 * small, "{small} pages, then {large}");
+}

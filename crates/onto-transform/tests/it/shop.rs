@@ -46,6 +46,12 @@ impl Shop {
         shop
     }
 
+    /// The same world, with nothing cached.
+    pub fn reopen(&self) -> World {
+        let store = self.world.store();
+        Store::open(store.path(), store.options().clone()).unwrap().world_by_id(self.world.id()).unwrap()
+    }
+
     pub fn runner(&self, options: RunOptions) -> Runner {
         Runner::new(&self.world, MAIN, options)
     }
