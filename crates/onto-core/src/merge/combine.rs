@@ -42,8 +42,12 @@ impl Sides<'_> {
             }
             tables.push(table);
         }
-        let draft = Draft { parent: self.target.clone(), state: leased.with_tables(schema, tables), candidates };
-        Ok((!referee.has_open_conflicts()).then_some(draft))
+        if referee.has_open_conflicts() {
+            return Ok(None);
+        }
+        let mut draft = Draft { parent: self.target.clone(), state: leased.with_tables(schema, tables), candidates };
+        draft.keep_made_targets(self.source)?;
+        Ok(Some(draft))
     }
 
     /// The merged table, and the keys in which it may differ from the target's if they are known.

@@ -5,6 +5,7 @@ mod combine;
 mod derived;
 mod drops;
 mod referee;
+mod targets;
 
 pub(crate) use combine::Sides;
 use derived::Derived;
