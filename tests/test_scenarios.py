@@ -225,6 +225,48 @@ def test_apply_given_the_transforms_recomputes_in_the_same_step(world, ads):
     assert plan.status == "APPLIED"
 
 
+def test_a_commit_to_the_source_during_apply_is_kept(world, ads):
+    @WorldTransform(name="interloper", max_change_ratio=1.0)
+    class Interloper:
+        markets = Output("Market", properties=["yield"])
+
+        def compute(self, ctx):
+            ads.sql("UPDATE Campaign SET channel = 'radio' WHERE id = 'c'")
+            ctx.update(self.markets, "all", {"yield": 5})
+
+    plan = plan_budget(world, "more", 150)
+
+    assert plan.apply([Interloper, Forecast]).merged
+
+    assert (ads.get("Campaign", "c")["channel"], ads.metric("sales"), plan.status) == ("radio", 3250, "APPLIED")
+
+
+def test_an_edit_of_the_scenario_during_apply_is_not_lost(world, ads):
+    plan = plan_budget(world, "more", 150)
+    before = ads.head.id
+
+    @WorldTransform(name="interloper", max_change_ratio=1.0)
+    class Interloper:
+        markets = Output("Market", properties=["yield"])
+
+        def compute(self, ctx):
+            plan.sql("UPDATE Campaign SET budget = 175 WHERE id = 'a'")
+
+    with pytest.raises(ow.OntoError, match="more"):
+        plan.apply([Interloper])
+
+    assert (ads.head.id, plan.status, plan.get("Campaign", "a")["budget"]) == (before, "ACTIVE", 175)
+
+
+def test_apply_refuses_a_scenario_that_changed_since_it_was_reviewed(world, ads):
+    plan = plan_budget(world, "more", 150)
+    reviewed = plan.head.id
+    plan.sql("UPDATE Campaign SET budget = 175 WHERE id = 'a'")
+
+    with pytest.raises(ow.ConflictError, match="has moved"):
+        plan.apply(expected_source=reviewed)
+
+
 def test_a_failed_recomputation_applies_nothing(world, ads):
     plan = plan_budget(world, "more", 4000)
     rescore(ads, 3)
