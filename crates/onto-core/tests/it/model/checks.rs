@@ -82,23 +82,23 @@ pub fn diff(old_snapshot: &Snapshot, new_snapshot: &Snapshot, old: &State, new: 
         let mut found = Vec::new();
         for batch in diff.changes(entity.id, None)? {
             let batch = batch?;
-            let (keys, was, is) = (batch.keys()?, batch.old.present(), batch.new.present());
-            for row in 0..batch.new.len() {
-                let after = is.value(row).then(|| batch.new.record(row)).transpose()?.map(sorted);
-                found.push((keys.value(row).to_vec(), was.value(row), after));
+            let side = |rows: &Rows, row| rows.present().value(row).then(|| rows.record(row).map(sorted)).transpose();
+            for (row, key) in batch.keys()?.iter().flatten().enumerate() {
+                found.push((key.to_vec(), side(&batch.old, row)?, side(&batch.new, row)?));
             }
         }
         found.sort_by(|a, b| a.0.cmp(&b.0));
         let expected = differences(old, new).into_keys().map(|key| {
-            let after = new.rows.get(&key).map(|row| new.record(row));
-            (key::encode_values(entity, &new.key_values(&key)).unwrap(), old.rows.contains_key(&key), after)
+            let [before, after] = [old, new].map(|table| table.rows.get(&key).map(|row| table.record(row)));
+            (key::encode_values(entity, &new.key_values(&key)).unwrap(), before, after)
         });
         same_lists(&format!("the diff of {}", new.name), found, expected.collect())?;
     }
     Ok(())
 }
 
-/// One entity's history: each entry is a real change, and none is missing since the latest merge.
+/// One entity's history: each entry is a real change, each present value has its setter, and no change is missing
+/// since the latest merge.
 pub fn history(world: &World, graph: &Graph, head: usize, table: usize, key: &Key) -> Outcome {
     let present = &graph.0[head].state.0[table];
     let entries = world.history(&graph.0[head].id.to_string(), &present.name, &present.key_values(key), None)?;
@@ -119,6 +119,15 @@ pub fn history(world: &World, graph: &Graph, head: usize, table: usize, key: &Ke
             graph.0[node].state.0[table].rows.contains_key(key),
         )?;
         listed.push(node);
+    }
+    for (id, code) in present.rows.get(key).into_iter().flatten().filter(|(id, _)| !present.key.contains(id)) {
+        let column = &present.columns[id];
+        let setters = entries.iter().zip(&listed).filter(|(entry, _)| entry.current.contains(&column.name));
+        let set: Vec<_> = setters.map(|(_, node)| graph.0[*node].state.0[table].rows.get(key)?.get(id)).collect();
+        // A value that came as the default of a new property was set by nobody.
+        if !set.is_empty() || column.default != Some(*code) {
+            same(&format!("{what}: what those who last set {} gave it", column.name), set, vec![Some(code)])?;
+        }
     }
     let first_parents = std::iter::successors(Some(head), |node| graph.0[*node].parents.first().copied());
     let since_merge = first_parents.take_while(|node| graph.0[*node].parents.len() == 1);

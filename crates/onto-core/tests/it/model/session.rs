@@ -34,7 +34,7 @@ const ACTIONS: [(usize, Action); 17] = [
     (3, Session::collect),
     (3, Session::reopen),
     (7, Session::look_back),
-    (3, Session::read_history),
+    (5, Session::read_history),
 ];
 
 pub struct Session {
@@ -83,7 +83,9 @@ impl Session {
             last_id: FIRST_ADDED,
             trail: Vec::new(),
         };
-        (0..4).try_for_each(|table| session.load_into(MAIN, table))?;
+        while let Some(empty) = session.state(MAIN).0.iter().position(|table| table.rows.is_empty()) {
+            session.load_into(MAIN, empty)?;
+        }
         Ok(session)
     }
 
