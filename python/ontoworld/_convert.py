@@ -74,30 +74,6 @@ def _unsupported(value: object) -> ValidationError:
     )
 
 
-def to_stream(table: Any) -> object:
-    """An object with `__arrow_c_stream__` for a table, a data frame or a dict of columns."""
-    pandas = sys.modules.get("pandas")
-    is_frame = pandas and isinstance(table, pandas.DataFrame)
-    if hasattr(table, "__arrow_c_stream__") and not is_frame:
-        return table
-    if not (is_frame or isinstance(table, Mapping) or hasattr(table, "__arrow_c_array__")):
-        raise InvalidError(
-            f"cannot read rows from an object of type {type(table).__name__}",
-            "give an Arrow table or reader, a pandas or Polars DataFrame, or a dict of columns",
-        )
-
-    import pyarrow
-
-    try:
-        if is_frame:
-            # An index with no name is only the row numbers, perhaps with gaps left by a filter.
-            return pyarrow.Table.from_pandas(table, preserve_index=any(table.index.names))
-        return pyarrow.table(dict(table) if isinstance(table, Mapping) else table)
-    except (ValueError, TypeError, OverflowError, pyarrow.ArrowException) as error:
-        reasons = "; ".join(map(str, error.args))
-        raise ValidationError(f"the table cannot be read as Arrow: {reasons}", "give each column one type") from error
-
-
 def to_json(settings: object) -> str:
     """A schema or a set of options as JSON, with dates, decimals and paths as text."""
     try:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from os import PathLike
-from typing import Any, Self, TypeAlias, final
+from typing import Any, Self, TypeAlias, final, overload
 
 import pyarrow
 from numpy.typing import NDArray
@@ -16,6 +16,24 @@ _Path: TypeAlias = str | PathLike[str]
 # A message, an author, and whether it is a dry run.
 _Landing: TypeAlias = tuple[str | None, str | None, bool]
 
+__all__ = [
+    "Cancellation",
+    "Collection",
+    "Diff",
+    "Graph",
+    "Row",
+    "Runner",
+    "ShardWorker",
+    "Snapshot",
+    "Store",
+    "Transaction",
+    "TransformContext",
+    "World",
+    "__version__",
+    "before_fork",
+    "infer_schema",
+    "run_cli",
+]
 __version__: str
 
 def run_cli(arguments: list[str]) -> int: ...
@@ -119,7 +137,7 @@ class Diff:
 
 @final
 class Row:
-    def __getattr__(self, name: str, /) -> Any: ...
+    def __getattribute__(self, name: str, /) -> Any: ...
     def __getitem__(self, name: str, /) -> Any: ...
     def get(self, name: str, default: Any = None, /) -> Any: ...
     def keys(self) -> list[str]: ...
@@ -141,7 +159,10 @@ class Collection:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
     def __len__(self) -> int: ...
     def __iter__(self) -> Iterator[Row]: ...
+    @overload
     def __getitem__(self, index: int, /) -> Row: ...
+    @overload
+    def __getitem__(self, index: slice, /) -> list[Row]: ...
 
 @final
 class TransformContext:

@@ -141,12 +141,18 @@ class Branch(Reader, RunsTransforms):
         return Commit._from_optional(self._world.restore(self.name, ref_text(ref), message, author))
 
     def ref_log(self) -> list[tuple[datetime, str]]:
-        """Each move of the branch: when, and the id of the commit that it then pointed to."""
+        """Each move of the branch, newest first: when, and the id of the commit that it then pointed to."""
         return [(datetime.fromisoformat(move["time"]), move["commit"]) for move in self._world.ref_log(self.name)]
 
     def compact(self) -> None:
         """Rewrites the head's files for the fastest scans. No value changes, and no commit is made."""
         self._world.compact(self.name)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Branch) and (self.name, self.world) == (other.name, other.world)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.world.branch, (self.name,)

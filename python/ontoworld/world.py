@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from ontoworld.branch import Branch
 from ontoworld.diff import Diff
+from ontoworld.errors import InvalidError
 from ontoworld.merge import MergeOptions, MergeResult, Strategy
 from ontoworld.records import GcReport, Quota, Release, VerifyReport
 from ontoworld.refs import Ref, ref_text
@@ -156,15 +157,26 @@ class World:
 
     def set_quota(self, **limits: Unpack[QuotaLimits]) -> Quota:
         """Sets the given limits and keeps the others; `None` lifts a limit."""
+        for resource, limit in limits.items():
+            if isinstance(limit, int) and limit < 0:
+                raise InvalidError(f"the limit on {resource} cannot be negative", "give None for no limit")
         return Quota(**self._native.set_quota(list(limits.items())))
 
     def gc(self, keep: timedelta | None = None, *, dry_run: bool = False) -> GcReport:
         """Removes what nothing reaches. With `keep`, also the data of older commits that no ref needs."""
+        if isinstance(keep, timedelta) and keep < timedelta(0):
+            raise InvalidError("keep cannot be negative", "give how far back history should stay readable")
         return GcReport(**self._native.gc(keep, dry_run))
 
     def verify(self) -> VerifyReport:
         """Checks every hash, file, index and constraint, and raises on the first that is wrong."""
         return VerifyReport(**self._native.verify())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, World) and (self.store.location, self.id) == (other.store.location, other.id)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.store.world, (self.id,)

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use onto_model::Result;
+use onto_model::{Monitor, Result};
 use onto_transform::Transform;
 use pyo3::prelude::*;
 
@@ -13,14 +13,16 @@ use crate::{error, transform};
 /// Runs the command with these arguments, and returns its exit status.
 #[pyfunction]
 pub fn run_cli(py: Python<'_>, arguments: Vec<String>) -> PyResult<i32> {
-    let host =
-        Interpreter { executable: py.import("sys")?.getattr("executable")?.extract()?, signals: Signals::default() };
+    let host = Interpreter {
+        executable: py.import("sys")?.getattr("executable")?.extract()?,
+        signals: Monitor::new(Arc::new(Signals::default())),
+    };
     Ok(py.detach(|| onto_cli::main(arguments, &host)))
 }
 
 struct Interpreter {
     executable: String,
-    signals: Signals,
+    signals: Monitor,
 }
 
 fn in_python<T>(call: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T> {
@@ -41,7 +43,7 @@ impl onto_cli::Host for Interpreter {
         [self.executable.as_str(), "-P", "-m", "ontoworld"].map(Into::into).into()
     }
 
-    fn interrupted(&self) -> bool {
-        self.signals.interrupted()
+    fn interruption(&self) -> Monitor {
+        self.signals.clone()
     }
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use onto_model::Error;
 use onto_model::merge::{Choice, Conflict, MergeOptions, MergeOutcome, Resolution};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
@@ -42,6 +43,10 @@ fn resolutions(given: &Bound<'_, PyAny>) -> PyResult<Vec<Resolution>> {
 }
 
 fn resolution(given: &Bound<'_, PyAny>) -> PyResult<Resolution> {
+    if !given.hasattr("choice")? {
+        let message = format!("expected a Resolution, such as conflict.use_source(), found {}", given.get_type());
+        return Err(PyTypeError::new_err(message));
+    }
     let choice = match given.getattr("choice")?.extract::<&str>()? {
         "source" => Choice::Source,
         "target" => Choice::Target,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use arrow::array::RecordBatchReader;
 use onto_model::schema::SchemaDefinition;
-use onto_model::{Error, Monitor, Result, WriteMode};
+use onto_model::{Error, Monitor, Result, Schema, WriteMode};
 use onto_service::{CommitRequest, Import, Query, ReadOptions, Transaction, World, WriteOptions, Written};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -73,11 +73,20 @@ pub enum Load {
 
 impl Load {
     /// `source` is a path, or anything that Arrow can read.
-    pub fn new(type_name: String, source: &Bound<'_, PyAny>, mode: &str, read: &Bound<'_, PyDict>) -> PyResult<Self> {
+    pub fn new(
+        schema: &Schema,
+        type_name: String,
+        source: &Bound<'_, PyAny>,
+        mode: &str,
+        read: &Bound<'_, PyDict>,
+    ) -> PyResult<Self> {
         let (mode, read) = (write_mode(mode)?, options(read)?);
         Ok(match source.extract() {
             Ok(path) => Self::File(Import { type_name, path, mode, read }),
-            Err(_) => Self::Table { type_name, mode, rows: crate::arrow::import_reader(source)?, read },
+            Err(_) => {
+                let rows = crate::arrow::import_reader(source, schema.entity(&type_name).or_raise()?)?;
+                Self::Table { type_name, mode, rows, read }
+            }
         })
     }
 

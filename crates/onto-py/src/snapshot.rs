@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use onto_model::schema::SchemaDefinition;
 use onto_service::MetricValue;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -24,7 +23,7 @@ impl Snapshot {
     }
 
     fn schema<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        plain::to_python(py, &SchemaDefinition::of(&self.0.schema()))
+        plain::to_python(py, &self.0.schema().definition())
     }
 
     fn count(&self, py: Python<'_>, type_name: &str) -> PyResult<u64> {

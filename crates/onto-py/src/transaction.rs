@@ -105,7 +105,8 @@ impl Transaction {
         mode: &str,
         options: &Bound<'_, PyDict>,
     ) -> PyResult<Bound<'py, PyDict>> {
-        let (py, load) = (source.py(), request::Load::new(type_name, source, mode, options)?);
+        let (py, schema) = (source.py(), self.schema.lock().clone());
+        let load = request::Load::new(&schema, type_name, source, mode, options)?;
         response::written(py, self.step(py, |open| load.within(open.as_mut(), &self.monitor))?)
     }
 

@@ -50,7 +50,7 @@ impl Signals {
     }
 
     /// Whether a handler has raised, as the default one does for Ctrl-C.
-    pub fn interrupted(&self) -> bool {
+    fn interrupted(&self) -> bool {
         let mut watch = self.0.lock();
         let is_due = watch.caller == thread::current().id() && watch.last_look.elapsed() >= SIGNAL_INTERVAL;
         if is_due && watch.raised.is_none() {

@@ -94,7 +94,9 @@ impl World {
         options: &Dict<'_>,
         landing: Landing,
     ) -> PyResult<Dict<'py>> {
-        let (py, load) = (source.py(), request::Load::new(type_name, source, mode, options)?);
+        let py = source.py();
+        let schema = released(py, || Ok(self.inner.snapshot(branch)?.schema()))?;
+        let load = request::Load::new(&schema, type_name, source, mode, options)?;
         let written = interruptible(py, |monitor| load.commit(self.inner.as_ref(), branch, &landing.options(monitor)));
         response::written(py, written?)
     }
@@ -255,7 +257,9 @@ impl World {
         options: &Dict<'py>,
     ) -> PyResult<Object<'py>> {
         let (py, options) = (options.py(), merge::options(strategy, options)?);
-        let transforms = transforms.map(transform::collect).transpose()?.unwrap_or_default();
+        let branch = released(py, || self.inner.scenario(name))?.branch;
+        let collect = |given| transform::collect(given, &*self.inner, &branch);
+        let transforms = transforms.map(collect).transpose()?.unwrap_or_default();
         let applied = interruptible(py, |monitor| {
             let run = RunOptions { monitor: monitor.clone(), ..RunOptions::default() };
             self.inner.apply_scenario(name, &options, &transforms, &run)

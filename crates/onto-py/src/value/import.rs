@@ -16,7 +16,16 @@ const MAX_DECIMAL_DIGITS: usize = 38;
 
 /// The value of an object, fitted to `kind` if there is one.
 pub fn from_python(object: &Bound<'_, PyAny>, kind: Option<&PropertyType>) -> PyResult<Value> {
-    read(object, 0).and_then(|value| fit(value, kind)).or_raise()
+    kind.map_or_else(|| read(object, 0), |kind| fitted(object, kind)).or_raise()
+}
+
+/// The value of an object as one of `kind`.
+pub fn fitted(object: &Bound<'_, PyAny>, kind: &PropertyType) -> Result<Value> {
+    let value = read(object, 0)?;
+    if holds_json(kind) {
+        require_json(&value)?;
+    }
+    pairs_as_maps(value, kind).coerce(kind)
 }
 
 /// A key: one value, or a tuple or list of the parts of a composite key.
@@ -31,8 +40,7 @@ pub fn key_from_python(key: &Bound<'_, PyAny>) -> PyResult<Key> {
 pub fn record_from_python(values: &Bound<'_, PyAny>, entity: &EntityType) -> PyResult<Record> {
     let record = entries(values, |name, object| {
         let kind = &entity.property(name)?.kind;
-        let value = read(object, 0).and_then(|value| fit(value, Some(kind)));
-        value.map_err(|cause| cause.at(format_args!("{}.{name}", entity.name)))
+        fitted(object, kind).map_err(|cause| cause.at(format_args!("{}.{name}", entity.name)))
     });
     record.or_raise()
 }
@@ -42,12 +50,22 @@ pub fn named_values(values: &Bound<'_, PyAny>) -> PyResult<Record> {
     entries(values, |name, object| read(object, 0).map_err(|cause| cause.at(name))).or_raise()
 }
 
-fn fit(value: Value, kind: Option<&PropertyType>) -> Result<Value> {
-    let Some(kind) = kind else { return Ok(value) };
-    if holds_json(kind) {
-        require_json(&value)?;
+/// pyarrow hands a map to Python as a list of pairs, so it must be taken back as one.
+fn pairs_as_maps(value: Value, kind: &PropertyType) -> Value {
+    match (value, kind) {
+        (Value::List(items), PropertyType::List(item)) => {
+            Value::List(items.into_iter().map(|value| pairs_as_maps(value, item)).collect())
+        }
+        (Value::List(items), PropertyType::Map(item)) => {
+            let entry = |pair: &Value| {
+                let Value::List(pair) = pair else { return None };
+                let [Value::String(name), value] = pair.as_slice() else { return None };
+                Some((name.clone(), pairs_as_maps(value.clone(), item)))
+            };
+            items.iter().map(entry).collect::<Option<_>>().map_or(Value::List(items), Value::Map)
+        }
+        (other, _) => other,
     }
-    value.coerce(kind)
 }
 
 fn holds_json(kind: &PropertyType) -> bool {
@@ -106,7 +124,7 @@ fn read(object: &Bound<'_, PyAny>, depth: usize) -> Result<Value> {
 fn entries(mapping: &Bound<'_, PyAny>, convert: impl Fn(&str, &Bound<'_, PyAny>) -> Result<Value>) -> Result<Record> {
     let dict = match mapping.cast::<PyDict>() {
         Ok(dict) => dict.clone(),
-        Err(_) => to_builtin(mapping)?.cast_into::<PyDict>().map_err(|_| {
+        Err(_) => to_builtin(mapping).ok().and_then(|builtin| builtin.cast_into::<PyDict>().ok()).ok_or_else(|| {
             Error::invalid(format!("expected a dict of names and values, found {}", mapping.get_type()))
         })?,
     };

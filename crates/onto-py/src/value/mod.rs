@@ -4,7 +4,7 @@ mod export;
 mod import;
 
 pub use export::{key_to_python, record_to_python, to_python};
-pub use import::{from_python, key_from_python, named_values, record_from_python};
+pub use import::{fitted, from_python, key_from_python, named_values, record_from_python};
 
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
