@@ -161,7 +161,7 @@ impl TransformContext {
     /// Writes a table, from Arrow, pandas or Polars, that has the key and any of the output's properties.
     fn write(&self, py: Python<'_>, output: &Bound<'_, PyAny>, table: &Bound<'_, PyAny>) -> PyResult<()> {
         let output = self.outputs.name_of(output)?;
-        let mut batches = import_stream(table)?;
+        let mut batches = import_stream(table, self.context.output_type(output).or_raise()?)?;
         released(py, || batches.try_for_each(|source| self.context.write(output, &source?.batch)))
     }
 
