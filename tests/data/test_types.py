@@ -138,7 +138,7 @@ def circular():
         ("float", 2**53 + 1),
         ("bool", 2),
         ("string", 7),
-        ("string", b"a"),
+        ("string", b"\xff"),
         ("string", object()),
         pytest.param("string", "\ud800", id="lone surrogate"),
         ("decimal(5,2)", Decimal("1.234")),

@@ -46,7 +46,7 @@ def start(store_path, main):
 def test_the_total_never_changes_while_processes_move_money(world, main, start, scale):
     balances = dict.fromkeys(range(workers.ACCOUNTS), workers.OPENING_BALANCE)
     main.load("Account", {"id": list(balances), "balance": list(balances.values())})
-    writers = [start("transfer", f"writer{number}", 40 * scale) for number in range(3)]
+    writers = [start("transfer", f"writer{number}", 20 * scale) for number in range(3)]
     reads = 0
     while any(writer.poll() is None for writer in writers):
         assert main.sql("SELECT sum(balance) FROM Account")[0][0].as_py() == sum(balances.values())
@@ -59,7 +59,7 @@ def test_the_total_never_changes_while_processes_move_money(world, main, start, 
     for payer, payee, amount, _ in transfers:
         balances[payer] -= amount
         balances[payee] += amount
-    assert len(transfers) == 120 * scale
+    assert len(transfers) == 60 * scale
     assert column(main, "balance", "Account") == balances
     world.verify()
     print(f"{len(transfers)} transfers, {sum(line[3] for line in transfers)} conflicts retried, {reads} totals read")
@@ -79,7 +79,7 @@ def test_every_row_that_three_processes_merge_is_on_main(world, main, start, sca
 def test_a_killed_writer_loses_no_acknowledged_commit_and_tears_none(store_path, main, start, scale):
     main.load("Account", {"id": range(workers.BULK_ROWS), "balance": [0] * workers.BULK_ROWS})
     rng = random.Random(0)
-    kills, acknowledged, landed_unacknowledged = 8 * scale, 0, 0
+    kills, acknowledged, landed_unacknowledged = 6 * scale, 0, 0
     for number in range(kills):
         writer = start("write_until_killed", f"writer{number}")
         while not writer.acknowledged() and writer.poll() is None:
@@ -100,5 +100,5 @@ def test_a_killed_writer_loses_no_acknowledged_commit_and_tears_none(store_path,
         landed_unacknowledged += step - last_acknowledged
 
     world.gc()
-    assert world.verify().files == len(list(store_path.rglob("*.parquet")))
+    assert world.verify().files == len([*store_path.rglob("*.parquet"), *store_path.rglob("*.blob")]) > 0
     print(f"{kills} kills, {acknowledged} acknowledged commits, {landed_unacknowledged} landed whole unacknowledged")

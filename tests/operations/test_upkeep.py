@@ -8,15 +8,22 @@ from datetime import timedelta
 import pytest
 
 import ontoworld as ow
+from ontoworld import _native
 
-ROWS = 5000
+ROWS = 24
+SCHEMA = {"entity": {"T": {"properties": {"id": "int", "v": "string"}}}}
 NOTHING = timedelta(0)
 
 
-def noise(seed):
-    """Rows that do not compress, and so go to files of their own."""
+def noise(seed, rows=ROWS):
     rng = random.Random(seed)
-    return {"id": list(range(ROWS)), "v": [rng.randbytes(16).hex() for _ in range(ROWS)]}
+    return {"id": list(range(rows)), "v": [rng.randbytes(16).hex() for _ in range(rows)]}
+
+
+def overwrite(branch, seed):
+    """Replaces every value, and leaves the head with no need of the files that held the old ones."""
+    branch.load("T", noise(seed))
+    branch.compact()
 
 
 def contents(reader):
@@ -24,7 +31,7 @@ def contents(reader):
 
 
 def files(store_path):
-    return set(store_path.rglob("*.parquet"))
+    return {*store_path.rglob("*.parquet"), *store_path.rglob("*.blob")}
 
 
 def reopen(path):
@@ -32,8 +39,14 @@ def reopen(path):
 
 
 @pytest.fixture
+def store(store_path):
+    """A store in which a few rows already go to files of their own."""
+    return ow.Store(_native.Store.tiny(str(store_path)))
+
+
+@pytest.fixture
 def loaded(main):
-    main.apply_schema({"entity": {"T": {"properties": {"id": "int", "v": "string"}}}})
+    main.apply_schema(SCHEMA)
     main.load("T", noise(0))
     return main
 
@@ -55,7 +68,7 @@ def test_without_retention_history_stays_and_a_deleted_branch_goes(store_path, w
 
 
 def test_retention_prunes_only_older_commits_and_keeps_the_log(store_path, world, loaded):
-    loaded.load("T", noise(1))
+    overwrite(loaded, 1)
     log = loaded.log()
     assert world.gc(keep=timedelta(days=1)).commits_pruned == 0
     assert world.gc(keep=NOTHING).bytes_freed > ROWS * 16
@@ -69,7 +82,7 @@ def test_retention_prunes_only_older_commits_and_keeps_the_log(store_path, world
 @pytest.mark.parametrize("holder", ["create_release", "create_scenario", "create_branch"])
 def test_data_held_only_by_a_ref_survives(store_path, world, loaded, holder):
     held = getattr(world, holder)("held")
-    loaded.load("T", noise(1))
+    overwrite(loaded, 1)
     world.gc(keep=NOTHING)
     assert contents(reopen(store_path).at(held.name)) == noise(0)
 
@@ -85,7 +98,7 @@ def test_a_merge_base_survives(store_path, world, loaded):
 
 def test_an_open_snapshot_survives(store_path, world, loaded):
     snapshot = reopen(store_path).at("main")
-    loaded.load("T", noise(1))
+    overwrite(loaded, 1)
     world.gc(keep=NOTHING)
     assert contents(snapshot) == noise(0)
 
@@ -106,7 +119,7 @@ def test_data_held_only_by_a_run_in_progress_survives(store_path, world, loaded)
 
         def compute(self, ctx):
             other = reopen(store_path)
-            other.branch("main").load("T", noise(1))
+            overwrite(other.branch("main"), 1)
             other.gc(keep=NOTHING)
             seen.append(ctx.read(self.source).to_arrow().to_pydict())
 
@@ -125,7 +138,10 @@ def flip_a_byte(path):
     [flip_a_byte, lambda path: path.write_bytes(path.read_bytes()[:-100]), lambda path: path.unlink()],
     ids=["flipped", "cut short", "missing"],
 )
-def test_a_damaged_file_is_named_and_gives_no_wrong_rows(store_path, world, loaded, damage):
+def test_a_damaged_file_is_named_and_gives_no_wrong_rows(store_path, damage):
+    world = ow.connect(store_path).create_world("test")
+    world.branch("main").apply_schema(SCHEMA)
+    world.branch("main").load("T", noise(0, rows=17_000))
     assert world.verify().files == len(files(store_path))
     largest = max(files(store_path), key=lambda path: path.stat().st_size)
     damage(largest)

@@ -5,10 +5,11 @@ import random
 import sys
 
 import ontoworld as ow
+from ontoworld import _native
 
 ACCOUNTS = 8
 OPENING_BALANCE = 100
-BULK_ROWS = 1500
+BULK_ROWS = 40
 
 
 def acknowledge(*words):
@@ -67,4 +68,6 @@ def write_until_killed(world, name, _count):
 
 if __name__ == "__main__":
     program, location, name, count = sys.argv[1:]
-    globals()[program](ow.connect(location).world("test"), name, int(count))
+    # Every other writer has thresholds so low that its small commits write, fold and compact real files.
+    store = ow.Store(_native.Store.tiny(location)) if int(name[-1]) % 2 else ow.connect(location)
+    globals()[program](store.world("test"), name, int(count))

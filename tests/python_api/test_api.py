@@ -39,10 +39,26 @@ def test_tables_and_frames_load(shop, make):
     assert column(shop, "visits") == {"a": 1, "b": 1, "c": 1, "x": 5, "y": None}
 
 
-@pytest.mark.parametrize("source", [42, [{"id": "x"}], {"id": ["x", 1]}, pd.DataFrame({"id": ["x", 1]})], ids=type)
+@pytest.mark.parametrize(
+    "source", [42, [{"id": "x"}], pd.Series(["x"]), {"id": ["x", 1]}, pd.DataFrame({"id": ["x", 1]})], ids=type
+)
 def test_what_is_no_table_is_refused(shop, source):
     with pytest.raises((ow.InvalidError, ow.ValidationError), match="Arrow"):
         shop.load("Customer", source)
+
+
+@pytest.mark.parametrize("make", [dict, pd.DataFrame])
+def test_each_dict_in_a_column_keeps_its_own_keys(main, make):
+    main.apply_schema({"entity": {"T": {"properties": {"id": "int", "weights": "map<float>", "extra": "json"}}}})
+    columns = {"id": [0, 1, 2], "weights": [{"a": 1.0}, {"b": 2.0}, None], "extra": [{"a": 1}, [2.5, "b"], "text"]}
+    main.load("T", make(columns))
+    assert {name: [main.get("T", key)[name] for key in range(3)] for name in columns} == columns
+
+    table = main.sql("SELECT * FROM T")
+    for same in (table.to_pydict(), table.to_pandas(), pl.from_arrow(table.select(["id", "extra"]))):
+        assert main.load("T", same).commit is None
+    with pytest.raises(ow.ValidationError, match="row 2, column weights"):
+        main.load("T", make({"id": [0, 1], "weights": [{}, {"a": "heavy"}]}))
 
 
 def test_a_reader_that_fails_halfway_loads_nothing(shop):
@@ -112,6 +128,7 @@ def test_exceptions_share_a_root_keep_their_code_and_survive_pickling(world):
 
 def test_objects_say_what_they_are(world, shop):
     commit = put(shop, "a", visits=2)
+    assert world.branches() == [shop]
     assert repr(shop) == "<Branch 'main' of 'test'>"
     assert repr(commit).startswith(f"<Commit {commit.id[:10]} 'Edit a' by ")
     assert repr(world.diff("main~1", shop)) == "<Diff 0 added, 1 modified, 0 deleted>"

@@ -45,7 +45,8 @@ def test_a_rename_or_a_new_default_edits_no_entity(world, shop):
     title, tier = {"type": "string", "renamed_from": "name"}, {"type": "int", "default": 3}
     shop.apply_schema(schema_with(name=None, title=title, tier=tier))
     diff = world.diff("main~1", "main")
-    assert (diff.modified, len(diff.schema_changes)) == (0, 2)
+    assert diff.modified == 0
+    assert diff.schema_changes[:2] == ["renamed property Customer.name to title", "added property Customer.tier (int)"]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,5 +1,7 @@
 """Settling conflicts one by one, and trying a merge without landing it."""
 
+import json
+
 import pytest
 
 import ontoworld as ow
@@ -67,3 +69,13 @@ def test_mistyped_options_are_refused(world, conflicts):
         world.merge("dev", strategy="theirs")
     with pytest.raises(ow.InvalidError, match="dry_run"):
         world.merge("dev", strategy="source_wins", dryrun=True)
+
+
+def test_answers_can_come_from_a_file(world, shop, conflicts, tmp_path):
+    answers = {"a": {"take": "source"}, "b": {"take": "target"}, "c": {"value": 15}}
+    path = tmp_path / "answers.json"
+    path.write_text(
+        json.dumps([{"type": "Customer", "key": key, "property": "visits", **answers[key]} for key in answers])
+    )
+    assert world.merge("dev", resolutions=path).merged
+    assert column(shop, "visits") == {"a": 10, "b": 20, "c": 15}
