@@ -3,4 +3,5 @@
 
 mod graph;
 mod runs;
+mod schedule;
 mod shop;
