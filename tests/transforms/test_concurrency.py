@@ -27,7 +27,10 @@ def run_together(bank, **options):
     barrier = threading.Barrier(2)
 
     async def both():
-        runs = (bank.run_async(meeting(transform, barrier), **options) for transform in (RiskScoring, Segmentation))
+        runs = (
+            bank.run_async(meeting(transform, barrier), shard_size=100, **options)
+            for transform in (RiskScoring, Segmentation)
+        )
         return await asyncio.gather(*runs)
 
     return asyncio.run(both())

@@ -39,7 +39,8 @@ class Sharing:
 
     def compute(self, ctx):
         (self.folder / str(os.getpid())).touch()
-        wait_until(lambda: len(os.listdir(self.folder)) > 1)
+        if ctx.read(self.customers).first().id != "c0":  # the first shard is computed before any worker starts
+            wait_until(lambda: len(os.listdir(self.folder)) > 1)
         if os.getpid() != self.parent:
             self.in_worker()
         for customer in ctx.read(self.customers):
@@ -92,8 +93,9 @@ def test_a_time_out_ends_the_workers(bank, tmp_path, unchanged):
             time.sleep(3600)
 
     with unchanged():
-        assert bank.run(Stalling(tmp_path), timeout=3, **SHARDED).status == "FAILED"
-    assert not any(is_running(int(pid)) for pid in os.listdir(tmp_path / "pids") if int(pid) != os.getpid())
+        assert bank.run(Stalling(tmp_path), timeout=5, **SHARDED).status == "FAILED"
+    (worker,) = set(map(int, os.listdir(tmp_path / "pids"))) - {os.getpid()}
+    assert not is_running(worker)
 
 
 def test_what_cannot_be_pickled_runs_here_with_a_warning(bank):
@@ -113,7 +115,10 @@ class Stall:
     customers = ow.Input("Customer", properties=[])
 
     def compute(self, ctx):
-        ctx.update(self.scores, ctx.read(self.customers).first().id, {"risk_score": 1.0})
+        key = ctx.read(self.customers).first().id
+        ctx.update(self.scores, key, {"risk_score": 1.0})
+        if key == "c0":
+            return
         open(f"pid-{os.getpid()}", "w").close()
         while True:
             time.sleep(0.01)

@@ -101,6 +101,7 @@ def test_a_row_is_a_read_only_mapping(bank):
     def look(ctx, customers):
         row = customers[0]
         assert row == customers.first() == bank.get("Customer", row.id) and row != customers[-1]
+        assert customers[::-1] == list(reversed(customers)) and customers[1:7:2] == list(customers)[1:7:2]
         assert len({row, ctx.read_entity("Customer", row.id), customers[1]}) == 2
         assert {**row} == dict(row.items()) == row.to_dict() == dict(zip(row, row.values(), strict=True))
         assert "region" in row and not hasattr(row, "nothing") and row.get("nothing", 5) == 5
@@ -121,13 +122,13 @@ def test_filters_agree_with_sql(bank):
         return [
             [row.id for row in found]
             for found in (
-                transactions.filter(customer_id="c3", type="transfer"),
-                transactions.filter(type="transfer").filter(customer_id="c3"),
-                ctx.read_related("Transaction", type="transfer", customer_id="c3"),
+                transactions.filter(customer_id="c1", type="transfer"),
+                transactions.filter(type="transfer").filter(customer_id="c1"),
+                ctx.read_related("Transaction", type="transfer", customer_id="c1"),
             )
         ]
 
-    expected = bank.sql("SELECT id FROM Transaction WHERE customer_id = 'c3' AND type = 'transfer' ORDER BY id")
+    expected = bank.sql("SELECT id FROM Transaction WHERE customer_id = 'c1' AND type = 'transfer' ORDER BY id")
     assert expected.num_rows
     assert look_at(bank, "Transaction", look) == [expected["id"].to_pylist()] * 3
 

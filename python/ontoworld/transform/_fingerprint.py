@@ -169,7 +169,8 @@ class _Walk:
 
     def add_library(self, module: str, name: str) -> None:
         package = sys.modules.get(module.partition(".")[0])
-        version = vars(package).get("__version__") if package else None
+        # Our own version is set lazily, so it would depend on what the process did before.
+        version = vars(package).get("__version__") if package and package.__name__ != "ontoworld" else None
         self.note("library", module, name, version if isinstance(version, str) else None)
 
     def is_own(self, module: ModuleType) -> bool:

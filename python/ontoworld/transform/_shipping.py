@@ -2,10 +2,12 @@
 
 import functools
 import io
+import marshal
 import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -27,9 +29,11 @@ _CachedFunction = type(functools.cache(len))
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Also sends cached functions by value; left alone, they are looked up by name."""
+    """Keeps the file names of code, for tracebacks, and sends cached functions by value instead of by name."""
 
     def reducer_override(self, value: Any) -> Any:
+        if type(value) is CodeType:
+            return marshal.loads, (marshal.dumps(value),)
         if type(value) is _CachedFunction and is_user_function(value.__wrapped__):
             return _cache, (value.__wrapped__, value.cache_parameters())
         return super().reducer_override(value)

@@ -7,7 +7,7 @@ use onto_model::Value;
 use onto_transform as engine;
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyDict, PyList, PySlice, PyString};
 
 use super::columns::Columns;
 use super::row::{Row, RowMaker};
@@ -17,7 +17,7 @@ use crate::value;
 use crate::work::released;
 
 /// Rows of one type, in their stored order. It can be iterated many times.
-#[pyclass(frozen, module = "ontoworld._native")]
+#[pyclass(frozen, sequence, module = "ontoworld._native")]
 pub struct Collection {
     rows: engine::Collection,
     maker: Arc<RowMaker>,
@@ -44,6 +44,13 @@ impl Collection {
     #[inline]
     pub fn row<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Option<Bound<'py, Row>>> {
         self.rows.position(index).map(|position| self.maker.row(py, position)).transpose()
+    }
+
+    /// The row at an index that may count from the end.
+    fn at<'py>(&self, py: Python<'py>, index: isize) -> PyResult<Bound<'py, Row>> {
+        let from_start = usize::try_from(index).ok().or_else(|| self.rows.len().checked_add_signed(index));
+        let row = from_start.map(|index| self.row(py, index)).transpose()?.flatten();
+        row.ok_or_else(|| PyIndexError::new_err(format!("no row {index} among {}", self.rows.len())))
     }
 }
 
@@ -107,10 +114,14 @@ impl Collection {
         RowIterator { collection: this, next: AtomicUsize::new(0) }
     }
 
-    fn __getitem__<'py>(&self, py: Python<'py>, index: isize) -> PyResult<Bound<'py, Row>> {
-        let from_start = usize::try_from(index).ok().or_else(|| self.rows.len().checked_add_signed(index));
-        let row = from_start.map(|index| self.row(py, index)).transpose()?.flatten();
-        row.ok_or_else(|| PyIndexError::new_err(format!("no row {index} among {}", self.rows.len())))
+    fn __getitem__<'py>(&self, index: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let py = index.py();
+        if let Ok(slice) = index.cast::<PySlice>() {
+            let chosen = slice.indices(self.rows.len().cast_signed())?;
+            let rows = (0..chosen.slicelength).map(|n| self.at(py, chosen.start + n.cast_signed() * chosen.step));
+            return Ok(PyList::new(py, rows.collect::<PyResult<Vec<_>>>()?)?.into_any());
+        }
+        Ok(self.at(py, index.extract()?)?.into_any())
     }
 
     fn __repr__(&self) -> String {
