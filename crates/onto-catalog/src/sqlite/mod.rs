@@ -155,6 +155,7 @@ fn failure(path: &Path, cause: rusqlite::Error) -> Error {
         Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
             Error::io(message).with_hint("check that the store's folder exists and that you may write to it")
         }
+        Some(ErrorCode::SystemIoFailure) => Error::io(message).with_hint("check the disk and its free space"),
         _ => Error::io(message),
     }
 }

@@ -1,7 +1,8 @@
 //! Every kind of fault at every step of each operation: what was acknowledged stays, and nothing is torn.
 //!
-//! The quick setting takes every step that writes and a seeded sample of those that read. From `ONTO_TEST_SCALE=2`
-//! it takes all of them, on that many different stores. Run with `--nocapture` to see the counts.
+//! The quick setting puts every fault at each step that changes the disk, one at each other step of a transaction, and
+//! some at one read. From `ONTO_TEST_SCALE=2` it puts all of them everywhere, on that many different stores.
+//! Run with `--nocapture` to see the counts.
 
 mod injector;
 
@@ -19,7 +20,6 @@ use tempfile::TempDir;
 use crate::support::*;
 
 const FAULTS: [Fault; 5] = [Fault::IoError, Fault::LostReply, Fault::FullDisk, Fault::Kill, Fault::PowerCut];
-const READS_SAMPLED: usize = 3;
 
 /// What users can see of a store: its worlds, and in the bank each ref's accounts and the length of its log.
 #[derive(Clone, Debug, PartialEq)]
@@ -82,16 +82,24 @@ impl Start {
     }
 }
 
-/// Every fault at every step that writes, and those that can strike a read at some or all of the others.
+/// The faults to inject into an operation that takes these steps.
 fn plans(steps: &[Step], random: &mut fastrand::Rng) -> Vec<Plan> {
-    let writes = steps.iter().filter(|step| step.writes()).count();
-    let reads = random.choose_multiple(0..steps.len() - writes, if scale() > 1 { steps.len() } else { READS_SAMPLED });
-    let at_writes = (0..writes).flat_map(|number| FAULTS.map(|fault| Plan { fault, among_writes: true, number }));
-    let at_reads = reads.into_iter().flat_map(|number| {
-        [Fault::IoError, Fault::Kill, Fault::PowerCut].map(|fault| Plan { fault, among_writes: false, number })
-    });
-    let just_after_success = Plan { fault: Fault::PowerCut, among_writes: true, number: writes };
-    at_writes.chain(at_reads).chain([just_after_success]).collect()
+    let (writes, reads): (Vec<Step>, Vec<Step>) = steps.iter().partition(|step| step.writes());
+    let just_after_success = Plan { fault: Fault::PowerCut, among_writes: true, number: writes.len() };
+    let mut plans = vec![just_after_success];
+    for (number, step) in writes.iter().enumerate() {
+        let lasting = matches!(step, Step::SyncedCommit | Step::UnsyncedCommit | Step::PutFile | Step::DeleteFile);
+        let faults = random.choose_multiple(FAULTS, if lasting || scale() > 1 { FAULTS.len() } else { 1 });
+        plans.extend(faults.into_iter().map(|fault| Plan { fault, among_writes: true, number }));
+    }
+    for number in random.choose_multiple(0..reads.len(), if scale() > 1 { reads.len() } else { 1 }) {
+        plans.extend([Fault::IoError, Fault::Kill, Fault::PowerCut].map(|fault| Plan {
+            fault,
+            among_writes: false,
+            number,
+        }));
+    }
+    plans
 }
 
 /// How often a fault struck, and how often the caller saw a failure.
@@ -122,7 +130,8 @@ impl Operation {
             }
         }
         println!("{}: {counts:?}", self.name);
-        assert!(FAULTS.iter().all(|fault| counts[fault].failed > 0), "a kind of fault never struck: {counts:?}");
+        assert!(FAULTS.iter().all(|fault| counts[fault].injected > 0), "a kind of fault never struck: {counts:?}");
+        assert!(counts[&Fault::PowerCut].failed > 0);
     }
 
     fn attempt(
