@@ -109,7 +109,7 @@ fn the_digest_is_pinned_and_follows_every_field() {
         let definition = SchemaDefinition::from_toml(toml).unwrap();
         Schema::default().evolve(&definition, false, &mut counter()).unwrap().digest().to_string()
     };
-    assert_eq!(digest(BANK), "PIN");
+    assert_eq!(digest(BANK), "5b80ab8f8081fc13bde7db0e2c9b445b");
     let edits = [
         ("min = 0", "default = 0"),
         ("max = 100", "max = 99"),

@@ -123,33 +123,41 @@ fn in_order(mut slots: Vec<Three<Option<usize>>>) -> Vec<Three<Option<usize>>> {
 }
 
 /// Settles names that two members would share, as when one side renamed to what the other added.
-/// The loser's rename is undone; if it was new, it goes, which leaves `None`.
+/// Both then go by the winning side's names, and one that the winner lacks is left with `None`.
 pub(super) fn settle_clashes<T: Member>(
     slots: &[Slot<T>],
     names: &mut [Option<String>],
     mut decide: impl FnMut(&T, Three<Option<String>>) -> Result<Side>,
 ) -> Result<()> {
-    let mut holders = HashMap::new();
-    for (slot, name) in slots.iter().zip(names) {
-        let (Some(member), Some(text)) = (slot.foremost(), name.clone()) else { continue };
-        let key = (member.is_hidden(), text.to_lowercase());
-        let Some(other) = holders.remove(&key) else {
-            holders.insert(key, (slot, text, name));
-            continue;
-        };
-        let is_targets = slot.target.is_some_and(|target| target.name() == text);
-        let own = (slot, text, name);
-        let (source, target) = if is_targets { (other, own) } else { (own, other) };
-        let say = |slot: &Slot<T>, name: &str| match slot.base {
-            Some(base) => Some(format!("renames {} to {name}", base.name())),
-            None => Some(format!("adds {name}")),
-        };
-        let says = Three { base: None, source: say(source.0, &source.1), target: say(target.0, &target.1) };
-        let winner = decide(target.0.target.unwrap_or(member), says)?;
-        for (side, (slot, _, name)) in [(Side::Source, source), (Side::Target, target)] {
-            if side != winner {
-                *name = slot.base.map(|base| base.name().to_owned());
+    // An undone rename can clash in its turn. Answers that undo each other run out, and validation refuses the result.
+    for _ in 0..2 * slots.len() {
+        let mut holders = HashMap::new();
+        let clash = slots.iter().zip(names.iter_mut()).find_map(|(slot, name)| {
+            let member = slot.foremost()?;
+            let key = (member.is_hidden(), name.as_ref()?.to_lowercase());
+            match holders.remove(&key) {
+                Some(other) => Some((key.1, [other, (slot, name)])),
+                None => holders.insert(key, (slot, name)).and(None),
             }
+        });
+        let Some((shared, rivals)) = clash else { break };
+        let claim = |side| {
+            rivals
+                .iter()
+                .find_map(|(slot, _)| Some((slot, slot.take(side).filter(|m| m.name().to_lowercase() == shared)?)))
+        };
+        let claims = Three { base: Side::Base, source: Side::Source, target: Side::Target }.map(claim);
+        let Some((_, subject)) = claims.foremost() else { break };
+        let says = claims.map(|claim| {
+            claim.map(|(slot, member)| match slot.base {
+                None => format!("adds {}", member.name()),
+                Some(base) if base.name() == member.name() => format!("keeps {}", member.name()),
+                Some(base) => format!("renames {} to {}", base.name(), member.name()),
+            })
+        });
+        let winner = decide(subject, Three { base: None, ..says })?;
+        for (slot, name) in rivals {
+            *name = slot.take(winner).map(|member| member.name().to_owned());
         }
     }
     Ok(())
