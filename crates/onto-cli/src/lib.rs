@@ -37,7 +37,7 @@ pub fn main(args: Vec<String>, host: &dyn Host) -> i32 {
         Err(error) if context.out.reader_left() && error.kind == ErrorKind::Io => DONE,
         Err(error) => {
             context.out.error(&error);
-            if error.kind == ErrorKind::Cancelled && context.monitor.check().is_err() { INTERRUPTED } else { FAILED }
+            if error.kind == ErrorKind::Cancelled { INTERRUPTED } else { FAILED }
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use onto_model::Result;
+use onto_model::records::GcReport;
 
 use crate::context::Context;
 use crate::output::text::{bytes, count};
@@ -21,6 +22,9 @@ pub struct Args {
 pub fn run(context: &Context, args: Args) -> Result<()> {
     let report = context.world()?.gc(args.keep, args.dry_run)?;
     context.out.result(json::of(&report)?, || {
+        if report == (GcReport { dry_run: args.dry_run, ..GcReport::default() }) {
+            return context.out.say("There is nothing to free.");
+        }
         context.out.say(format!(
             "{} {}: {}, {}, {}, and the data of {}.",
             if report.dry_run { "Would free" } else { "Freed" },

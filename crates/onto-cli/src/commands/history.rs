@@ -1,10 +1,10 @@
 //! `onto history`
 
-use onto_model::{HistoryEntry, Result, Value};
+use onto_model::{HistoryEntry, Record, Result, Value};
 
 use crate::arguments::EntityArgs;
 use crate::context::Context;
-use crate::output::{Span, Table, Tone, text};
+use crate::output::{Output, Span, Table, Tone, text};
 use crate::report::json;
 
 #[derive(clap::Args)]
@@ -23,9 +23,15 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<()> {
-    let (world, at) = (context.world()?, context.at(&args.at));
-    let key = args.entity.key(world.snapshot(at)?.as_ref())?;
-    let entries = world.history(at, &args.entity.type_name, &key, args.limit)?;
+    let (out, world, at) = (&context.out, context.world()?, context.at(&args.at));
+    let (snapshot, type_name) = (world.snapshot(at)?, &args.entity.type_name);
+    let key = args.entity.key(snapshot.as_ref())?;
+    let entries = world.history(&snapshot.commit().id.to_string(), type_name, &key, args.limit)?;
+    if args.blame {
+        // After a merge, the newest entry need not hold the values that won.
+        let record = snapshot.get(type_name, &key)?.ok_or_else(|| args.entity.not_found(&format!("at {at}")))?;
+        return blame(out, &record, &entries);
+    }
     if entries.is_empty() && args.limit != Some(0) {
         return Err(args.entity.not_found(&format!("in the history of {at}")));
     }
@@ -38,41 +44,42 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
             ("current", json::texts(&entry.current)),
         ])
     });
-    context.out.result(document, || {
-        let table = if args.blame { blame(&entries) } else { changes(&entries) };
-        context.out.table(table, "It has no values now.")
-    })
+    out.result(document, || entries.iter().try_for_each(|entry| change(out, entry)))
 }
 
-fn changes(entries: &[HistoryEntry]) -> Table {
-    let mut table = Table::new(["commit", "time", "author", "change", "values", "message"]);
-    for entry in entries {
-        let tone = match entry.change.as_str() {
-            "added" => Tone::Good,
-            "deleted" => Tone::Bad,
-            _ => Tone::Changed,
-        };
-        let set = entry.values.iter().flatten().filter(|(name, _)| entry.changed.contains(name));
-        let values: Vec<String> = set.map(|(name, value)| format!("{name}: {}", text::value(value).text)).collect();
-        let what = [tone.of(&entry.change), values.join(", ").into(), entry.commit.message.as_str().into()];
-        table.row(made_by(entry).into_iter().chain(what));
-    }
-    table
-}
-
-fn blame(entries: &[HistoryEntry]) -> Table {
-    let mut table = Table::new(["property", "value", "commit", "time", "author", "message"]);
-    for (name, value) in entries.first().and_then(|latest| latest.values.as_ref()).into_iter().flatten() {
-        let setter = entries.iter().find(|entry| entry.current.contains(name));
-        let who = setter
+/// The commit on one line, and under it the values that it set.
+fn change(out: &Output, entry: &HistoryEntry) -> Result<()> {
+    let tone = match entry.change.as_str() {
+        "added" => Tone::Good,
+        "deleted" => Tone::Bad,
+        _ => Tone::Changed,
+    };
+    let [id, time, author, message] = made_by(entry);
+    out.line(
+        [id, time, tone.of(format!("{:8}", entry.change)), author, message]
             .into_iter()
-            .flat_map(|entry| made_by(entry).into_iter().chain([entry.commit.message.as_str().into()]));
-        table.row([name.into(), text::value(value)].into_iter().chain(who));
-    }
-    table
+            .flat_map(|span| ["  ".into(), span])
+            .skip(1),
+    )?;
+    let mut set = entry.values.iter().flatten().filter(|(name, _)| entry.changed.contains(name));
+    set.try_for_each(|(name, value)| out.line([format!("    {name}: ").into(), text::value(value)]))
 }
 
-fn made_by(entry: &HistoryEntry) -> [Span; 3] {
+fn blame(out: &Output, record: &Record, entries: &[HistoryEntry]) -> Result<()> {
+    let setter = |name| entries.iter().find(|entry| entry.current.contains(name));
+    let mut table = Table::new(["property", "value", "commit", "time", "author", "message"]);
+    for (name, value) in record {
+        table.row([name.into(), text::value(value)].into_iter().chain(setter(name).into_iter().flat_map(made_by)));
+    }
+    let document = json::list(record, |(name, value)| {
+        let commit = json::commit(setter(name).map(|entry| entry.commit.as_ref()));
+        json::object([("property", name.as_str().into()), ("value", value.clone()), ("commit", commit)])
+    });
+    out.result(document, || out.table(table, ""))
+}
+
+fn made_by(entry: &HistoryEntry) -> [Span; 4] {
     let commit = &entry.commit;
-    [Tone::Name.of(commit.id.short()), text::exact_time(commit.time).into(), commit.author.as_str().into()]
+    let (author, message) = (commit.author.as_str().into(), commit.message.as_str().into());
+    [Tone::Name.of(commit.id.short()), text::exact_time(commit.time).into(), author, message]
 }

@@ -70,5 +70,5 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         }
         if dry_run { out.say("This was a dry run: nothing was committed.") } else { Ok(()) }
     });
-    runs::cause_of_failure(&results).cloned().map_or(shown, Err)
+    runs::failure(&results).map_or(shown, Err)
 }

@@ -18,12 +18,12 @@ impl Output {
         // A terminal hands over a whole line. Unlike `read_line`, `read` returns on Ctrl-C.
         let mut line = [0; 256];
         let length = match std::io::stdin().read(&mut line) {
-            Err(cause) if cause.kind() == ErrorKind::Interrupted => 0,
+            Err(cause) if cause.kind() == ErrorKind::Interrupted => return Err(Error::cancelled("interrupted")),
             other => other?,
         };
         match line.get(..length).unwrap_or_default().trim_ascii().to_ascii_lowercase().as_slice() {
             b"y" | b"yes" => Ok(()),
-            _ => Err(Error::cancelled("nothing was deleted")),
+            _ => Err(Error::invalid("the answer was not yes, so nothing was done")),
         }
     }
 }

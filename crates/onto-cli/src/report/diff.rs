@@ -6,7 +6,7 @@ use onto_service::Difference;
 
 use super::json;
 use crate::context::Context;
-use crate::output::text::{cell, count, number};
+use crate::output::text::{cell, number};
 use crate::output::{Output, Span, Table, Tone};
 
 /// How many entities of each type a terminal is shown unless asked for more.
@@ -74,9 +74,7 @@ pub fn show(
         while current.is_none_or(|change| Some(change.name.as_str()) != name) {
             let total = current.map_or(0, |change| change.added + change.modified + change.deleted);
             if let Some(more) = limit.and_then(|limit| total.checked_sub(limit)).filter(|more| *more > 0) {
-                out.line([
-                    Tone::Faint.of(format!("  … and {} more; raise --limit to see them", count(more, "entity")))
-                ])?;
+                out.line([Tone::Faint.of(format!("  … and {} more; raise --limit to see them", number(more)))])?;
             }
             current = headed.next();
             let Some(change) = current else { break };

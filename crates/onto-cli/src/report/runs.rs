@@ -37,7 +37,7 @@ pub fn to_json(result: &TransformResult) -> Value {
 pub fn table(out: &Output, results: &[TransformResult]) -> Result<()> {
     let headings = ["transform", "status", "mode", "processed", "time", "changes", "commit", "reason"];
     let mut table = Table::new(headings).numbers([3, 4]);
-    let cause = cause_of_failure(results);
+    let cause = culprit(results).map(|(_, error)| error);
     for result in results {
         let tone = if result.mode == RunMode::UpToDate { Tone::Faint } else { Tone::Plain };
         let fate = result.error.as_ref().zip(cause).and_then(|(own, cause)| own.message.strip_suffix(&cause.message));
@@ -57,7 +57,14 @@ pub fn table(out: &Output, results: &[TransformResult]) -> Result<()> {
     out.table(table, "There are no transforms to run.")
 }
 
-/// What stopped the runs, if anything did. The others' errors quote it, so it is the shortest.
-pub fn cause_of_failure(results: &[TransformResult]) -> Option<&Error> {
-    results.iter().filter_map(|result| result.error.as_ref()).min_by_key(|error| error.message.len())
+/// The error that stopped the runs, if one did, under the name of its transform.
+pub fn failure(results: &[TransformResult]) -> Option<Error> {
+    let (name, error) = culprit(results)?;
+    Some(if error.message.contains(&format!("'{name}'")) { error.clone() } else { error.clone().at(name) })
+}
+
+/// The other runs' errors quote the one that stopped them, so that is the shortest.
+fn culprit(results: &[TransformResult]) -> Option<(&String, &Error)> {
+    let failed = results.iter().filter_map(|result| Some((&result.transform, result.error.as_ref()?)));
+    failed.min_by_key(|(_, error)| error.message.len())
 }
