@@ -8,7 +8,7 @@ use datafusion::sql::sqlparser::parser::ParserError;
 use onto_model::{Error, Result};
 
 use crate::session::MEMORY_VARIABLE;
-use crate::syntax::limits;
+use crate::syntax::{is_unique_name, limits};
 
 /// Messages may quote a whole expression or list of signatures.
 const LONGEST_MESSAGE: usize = 600;
@@ -66,7 +66,7 @@ fn about_names(error: &SchemaError) -> Error {
             let mut names: Vec<String> = Vec::new();
             for valid in valid_fields {
                 let name = if field.relation.is_some() { valid.flat_name() } else { valid.name.clone() };
-                if !names.contains(&name) {
+                if !names.contains(&name) && !is_unique_name(&valid.name) {
                     names.push(name);
                 }
             }

@@ -19,6 +19,9 @@ use crate::plan::ExactArithmetic;
 /// The environment variable that sets how many MiB the queries of one process may hold before they spill to disk.
 pub(crate) const MEMORY_VARIABLE: &str = "ONTO_SQL_MEMORY_MB";
 const DEFAULT_MEMORY_MB: usize = 2048;
+const FRUGAL_BATCH_ROWS: usize = 1024;
+/// Unbounded, the merge of one spilled sort takes the whole pool and starves the next.
+const MERGE_FAN_IN: usize = 8;
 
 /// One way to run a plan.
 pub(crate) struct Session {
@@ -38,16 +41,18 @@ impl Sessions {
     pub fn new() -> Result<Self> {
         let memory = memory_bytes()?;
         let pool = Arc::new(FairSpillPool::new(memory));
+        let runtime = RuntimeEnvBuilder::new().with_memory_pool(pool).with_max_spill_merge_fan_in(MERGE_FAN_IN);
         let mut analyzer = Analyzer::new().rules;
         analyzer.insert(0, Arc::new(ExactArithmetic));
         let parallel = SessionStateBuilder::new_with_default_features()
             .with_config(config(memory))
-            .with_runtime_env(RuntimeEnvBuilder::new().with_memory_pool(pool).build_arc().reworded()?)
+            .with_runtime_env(runtime.build_arc().reworded()?)
             .with_analyzer_rules(analyzer)
             .build();
         let mut serial = parallel.clone();
         serial.config_mut().options_mut().execution.target_partitions = 1;
         let mut frugal = parallel.clone();
+        *frugal.config_mut() = frugal.config().clone().with_batch_size(FRUGAL_BATCH_ROWS);
         let options = frugal.config_mut().options_mut();
         options.optimizer.prefer_hash_join = false;
         // With one partition the planner always hashes.

@@ -156,31 +156,40 @@ fn summand(call: &mut Expr) -> Option<&mut Expr> {
     }
 }
 
-/// `+`, `-` or `*` on ints, failing on overflow.
+/// A chain of `+`, `-` and `*` on ints, taken from left to right, which fails on overflow.
+/// It is one call, since planning nested calls takes time that grows with the cube of their depth.
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct Checked {
-    operator: Operator,
+    operators: Vec<Operator>,
     signature: Signature,
 }
 
 impl Checked {
     fn call(left: Expr, operator: Operator, right: Expr) -> Expr {
-        let signature = Signature::exact(vec![DataType::Int64; 2], Volatility::Immutable);
-        let int = |operand| match operand {
-            Expr::ScalarFunction(ref call) if call.func.inner().is::<Self>() => operand,
-            other => cast(other, DataType::Int64),
+        let (mut operators, mut operands) = match left {
+            Expr::ScalarFunction(call) => match call.func.inner().downcast_ref::<Self>() {
+                Some(chain) => (chain.operators.clone(), call.args),
+                None => (Vec::new(), vec![Expr::ScalarFunction(call)]),
+            },
+            first => (Vec::new(), vec![first]),
         };
-        ScalarUDF::from(Self { operator, signature }).call(vec![int(left), int(right)])
+        operators.push(operator);
+        operands.push(right);
+        let signature = Signature::variadic_any(Volatility::Immutable);
+        ScalarUDF::from(Self { operators, signature }).call(operands)
     }
 }
 
 impl ScalarUDFImpl for Checked {
     fn name(&self) -> &str {
-        match self.operator {
-            Operator::Plus => "add",
-            Operator::Minus => "subtract",
-            _ => "multiply",
-        }
+        "int_arithmetic"
+    }
+
+    /// The planner tells expressions apart by this, so it must show the operators.
+    fn schema_name(&self, operands: &[Expr]) -> Result<String> {
+        let operators = self.operators.iter().map(|operator| format!(" {operator} ")).chain([String::new()]);
+        let parts = operands.iter().zip(operators).map(|(operand, next)| format!("{}{next}", operand.schema_name()));
+        Ok(format!("{}({})", self.name(), parts.collect::<String>()))
     }
 
     fn signature(&self) -> &Signature {
@@ -192,11 +201,14 @@ impl ScalarUDFImpl for Checked {
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        let [left, right] = call.args.as_slice() else { return internal_err!("{} takes two ints", self.name()) };
-        datum::apply(left, right, |left: &dyn Datum, right: &dyn Datum| match self.operator {
-            Operator::Plus => numeric::add(left, right),
-            Operator::Minus => numeric::sub(left, right),
-            _ => numeric::mul(left, right),
+        let mut operands = call.args.iter().map(|operand| operand.cast_to(&DataType::Int64, None));
+        let Some(first) = operands.next() else { return internal_err!("{} needs an operand", self.name()) };
+        operands.zip(&self.operators).try_fold(first?, |so_far, (operand, operator)| {
+            datum::apply(&so_far, &operand?, |left: &dyn Datum, right: &dyn Datum| match operator {
+                Operator::Plus => numeric::add(left, right),
+                Operator::Minus => numeric::sub(left, right),
+                _ => numeric::mul(left, right),
+            })
         })
     }
 }

@@ -28,28 +28,37 @@ impl Label {
     }
 }
 
+/// What an item of a SELECT says about its column's name.
+#[derive(Clone)]
+enum Name {
+    /// An alias, or the text of an expression.
+    Given(String),
+    Column(String),
+}
+
 /// The names written before the first `*` of a SELECT, and those after the last, last first.
 #[derive(Default)]
 pub(super) struct Written {
-    leading: Vec<Option<String>>,
-    trailing: Vec<Option<String>>,
+    leading: Vec<Name>,
+    trailing: Vec<Name>,
     has_star: bool,
 }
 
 impl Written {
-    /// Notes the names, and gives an alias to each repeated item, which DataFusion would refuse.
+    /// Notes the names, and gives an alias to each item whose name may repeat, which DataFusion would refuse.
     pub fn take(statement: &mut Statement) -> Self {
         let Some(items) = syntax::result_items(statement) else { return Self::default() };
+        let selects_all = items.iter().any(|item| matches!(item, SelectItem::Wildcard(_)));
         let mut seen = HashSet::new();
         let mut names = Vec::new();
         for (at, item) in items.iter_mut().enumerate() {
             names.push(match item {
-                SelectItem::ExprWithAlias { alias, .. } => Some(Some(alias.value.clone())),
+                SelectItem::ExprWithAlias { alias, .. } => Some(Name::Given(alias.value.clone())),
                 SelectItem::UnnamedExpr(expr) => {
-                    let (text, column) = (expr.to_string(), column_name(expr));
-                    let mut name = column.is_none().then(|| text.clone());
-                    if !seen.insert(fold(&text)) {
-                        name = name.or(column);
+                    let column = column_name(expr);
+                    let is_unique = !selects_all && column.as_ref().is_some_and(|name| seen.insert(fold(name)));
+                    let name = column.map_or_else(|| Name::Given(expr.to_string()), Name::Column);
+                    if !is_unique {
                         *item = SelectItem::ExprWithAlias { expr: expr.clone(), alias: syntax::unique_name(at) };
                     }
                     Some(name)
@@ -60,7 +69,7 @@ impl Written {
         Self {
             leading: names.iter().map_while(Clone::clone).collect(),
             trailing: names.iter().rev().map_while(Clone::clone).collect(),
-            has_star: names.contains(&None),
+            has_star: names.iter().any(Option::is_none),
         }
     }
 
@@ -70,9 +79,15 @@ impl Written {
         let aligned = self.has_star || self.leading.len() == fields.len();
         let label = |(at, field): (usize, &FieldRef)| {
             let source = source(plan, at, shapes);
-            let written = self.leading.get(at).or(self.trailing.get(fields.len() - 1 - at)).filter(|_| aligned);
-            let spelled = source.map(|source| source.name()).filter(|name| fold(name) == fold(field.name()));
-            let name = written.and_then(Option::as_ref).or(spelled).unwrap_or(field.name()).clone();
+            let spelled = |name: &str| {
+                let mut better = source.into_iter().chain([field]).map(|field| field.name().as_str());
+                better.find(|spelling| fold(spelling) == fold(name)).unwrap_or(name).to_owned()
+            };
+            let name = match self.leading.get(at).or(self.trailing.get(fields.len() - 1 - at)).filter(|_| aligned) {
+                Some(Name::Given(name)) => name.clone(),
+                Some(Name::Column(name)) => spelled(name),
+                None => spelled(field.name()),
+            };
             Label { name, source: source.cloned() }
         };
         fields.iter().enumerate().map(label).collect()

@@ -8,9 +8,10 @@ pub(crate) mod parameters;
 
 use std::sync::Arc;
 
-use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::execution::SessionState;
 use datafusion::execution::context::SQLOptions;
+use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{Expr, LogicalPlan, Volatility};
 use datafusion::sql::planner::{ParserOptions, PlannerContext, SqlToRel};
 use datafusion::sql::sqlparser::ast::Statement;
@@ -58,7 +59,7 @@ impl Plan {
         let draft = draft(statement, shapes, parameters, &state)?;
         let timeless = find_function(&draft, |volatility| volatility == Volatility::Stable)?.is_none();
         let labels = written.labels(&draft, shapes);
-        Ok(Arc::new(Self { logical: state.optimize(&draft).reworded()?, labels, timeless }))
+        Ok(Arc::new(Self { logical: mask_long_lists(state.optimize(&draft).reworded()?)?, labels, timeless }))
     }
 }
 
@@ -76,14 +77,14 @@ pub(crate) fn draft(
     parameters: &[(String, Value)],
     state: &SessionState,
 ) -> Result<LogicalPlan> {
-    let spellings = Spellings::apply(&mut statement, shapes)?;
+    limits::check_tree(&statement)?;
+    let spellings = Spellings::apply(&mut statement, shapes);
     syntax::keep_long_numbers(&mut statement);
     let used = parameters::number(&mut statement, parameters)?;
     let provider = context::Context { state, shapes, spellings: &spellings };
     let planner = SqlToRel::new_with_options(&provider, ParserOptions::from(&state.config_options().sql_parser));
     let mut context = PlannerContext::new().with_prepare_param_data_types(parameters::fields(&used));
     let plan = planner.sql_statement_to_plan_with_context(statement, &mut context).reworded()?;
-    check_size(&plan)?;
     let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
     read_only.verify_plan(&plan).map_err(|_| {
         Error::invalid("a query cannot create or change a table").with_hint("use INSERT INTO Type SELECT …")
@@ -91,17 +92,19 @@ pub(crate) fn draft(
     if used.is_empty() { Ok(plan) } else { plan.with_param_values(used).reworded() }
 }
 
-fn check_size(plan: &LogicalPlan) -> Result<()> {
-    let mut steps = 0;
-    let walk = plan.apply_with_subqueries(|_| {
-        steps += 1;
-        Ok(if steps > limits::MAX_PLAN_STEPS { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
+/// DataFusion's estimate for a filter `x IN (…)` takes time quadratic in the list. `IS TRUE` hides the list from it.
+fn mask_long_lists(plan: LogicalPlan) -> Result<LogicalPlan> {
+    const LONG: usize = 100;
+    let is_long = |part: &Expr| matches!(part, Expr::InList(among) if among.list.len() > LONG);
+    let masked = plan.transform_up_with_subqueries(|mut step| {
+        let LogicalPlan::Filter(filter) = &mut step else { return Ok(Transformed::no(step)) };
+        if !split_conjunction(&filter.predicate).into_iter().any(is_long) {
+            return Ok(Transformed::no(step));
+        }
+        filter.predicate = std::mem::take(&mut filter.predicate).is_true();
+        Ok(Transformed::yes(step))
     });
-    if walk.reworded()? == TreeNodeRecursion::Stop {
-        return Err(Error::invalid(format!("the query expands to more than {} steps", limits::MAX_PLAN_STEPS))
-            .with_hint("use each WITH query fewer times"));
-    }
-    Ok(())
+    Ok(masked.reworded()?.data)
 }
 
 /// The name of a function in `plan` whose volatility is `wanted`.

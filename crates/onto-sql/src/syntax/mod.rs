@@ -13,7 +13,7 @@ use onto_model::{Error, Result};
 
 use crate::errors::syntax;
 pub(crate) use literals::{decimal_shape, keep_long_numbers, literal};
-pub(crate) use names::{Spellings, find_name, fold, unique_name};
+pub(crate) use names::{Spellings, find_name, fold, is_unique_name, unique_name};
 
 /// Parses exactly one statement.
 pub(crate) fn statement(sql: &str) -> Result<Statement> {

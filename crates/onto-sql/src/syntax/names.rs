@@ -8,11 +8,10 @@ use std::ops::ControlFlow;
 
 use arrow::datatypes::DataType;
 use datafusion::sql::sqlparser::ast::{
-    AccessExpr, Expr, Ident, Statement, Subscript, TableFactor, Value, Visit, VisitMut, Visitor, VisitorMut,
+    AccessExpr, Expr, Ident, Query, Statement, Subscript, TableFactor, Value, Visit, VisitMut, Visitor, VisitorMut,
 };
 use onto_model::{Error, Result};
 
-use super::limits;
 use crate::catalog::Shape;
 
 /// The form in which two spellings of a name are equal.
@@ -20,9 +19,13 @@ pub(crate) fn fold(name: &str) -> String {
     name.to_lowercase()
 }
 
-/// A column name that no user's name will clash with.
+/// A column name that no user's name will clash with: it begins with a space of no width.
 pub(crate) fn unique_name(position: usize) -> Ident {
-    Ident::with_quote('"', format!("\u{1}{position}"))
+    Ident::with_quote('"', format!("\u{200b}column {}", position + 1))
+}
+
+pub(crate) fn is_unique_name(name: &str) -> bool {
+    name.starts_with('\u{200b}')
 }
 
 /// The position that goes with `name` among `candidates`: by exact spelling if there is one, else in any case.
@@ -56,11 +59,12 @@ pub(crate) struct Spellings {
 
 impl Spellings {
     /// Chooses the spellings, and rewrites `statement` to use them.
-    pub fn apply(statement: &mut Statement, shapes: &[Shape]) -> Result<Self> {
+    pub fn apply(statement: &mut Statement, shapes: &[Shape]) -> Self {
         let mut tables = Tables::default();
         let _ = Visit::visit(statement, &mut tables);
-        limits::check_tables(tables.count)?;
-        let mut spellings = Self::default();
+        // DataFusion puts the name of a recursive query in lower case, in one place and not in others.
+        let chosen = tables.recursive.iter().map(|name| (name.clone(), name.clone())).collect();
+        let mut spellings = Self { chosen, ..Self::default() };
         let used = shapes.iter().filter(|shape| shape.names.iter().any(|name| tables.names.contains(&fold(name))));
         for shape in used.clone() {
             spellings.learn(shape.columns.fields().iter().map(|field| field.name()));
@@ -72,7 +76,7 @@ impl Spellings {
             shape.names.iter().filter(move |name| seen.insert(fold(name)))
         }));
         let _ = VisitMut::visit(statement, &mut spellings);
-        Ok(spellings)
+        spellings
     }
 
     /// What the statement calls `name`.
@@ -126,14 +130,19 @@ impl VisitorMut for Spellings {
 #[derive(Default)]
 struct Tables {
     names: HashSet<String>,
-    count: usize,
+    recursive: Vec<String>,
 }
 
 impl Visitor for Tables {
     type Break = ();
 
+    fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<()> {
+        let named = query.with.iter().filter(|with| with.recursive).flat_map(|with| &with.cte_tables);
+        self.recursive.extend(named.map(|named| fold(&named.alias.name.value)));
+        ControlFlow::Continue(())
+    }
+
     fn pre_visit_table_factor(&mut self, table: &TableFactor) -> ControlFlow<()> {
-        self.count += 1;
         if let TableFactor::Table { name, .. } = table {
             self.names.extend(name.0.iter().filter_map(|part| part.as_ident()).map(|part| fold(&part.value)));
         }

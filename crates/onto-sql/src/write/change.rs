@@ -55,6 +55,9 @@ impl Planner {
                 (AssignmentTarget::Tuple(names), Expr::Tuple(values)) if names.len() == values.len() => {
                     assignments.extend(names.into_iter().zip(values));
                 }
+                (AssignmentTarget::Tuple(mut names), value) if names.len() == 1 => {
+                    assignments.push((names.remove(0), value));
+                }
                 _ => {
                     return Err(Error::invalid("SET needs one value for each property").with_hint("write a = 1, b = 2"));
                 }
