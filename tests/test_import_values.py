@@ -78,6 +78,7 @@ def test_spellings(main, tmp_path, kind, written, options, expected):
         ("int", ["1.000"], "--decimal-mark"),
         ("float", ["1.5", "2,5"], "line 3, column v: expected float with a decimal point"),
         ("float", ["1,23,4.5"], "expected float"),
+        ("float", ["$5", "€5"], "expected an amount in $"),
         ("float", ["12%"], "expected float"),
         ("float", ["1e999"], "expected float"),
         ("float", ["n/a"], "--null 'n/a'"),
@@ -103,6 +104,13 @@ def test_what_is_unclear_is_refused(main, tmp_path, kind, written, said):
 def test_semicolons_put_a_point_in_doubt(main, tmp_path):
     define(main, v="float")
     assert "--decimal-mark" in refusal(main, one_column(tmp_path, ["1.234"], ";"))
+
+
+def test_other_columns_confirm_what_a_type_suggests(main, tmp_path):
+    define(main, price="float", visits="int", weight="float")
+    main.load("T", write(tmp_path, "id;price;visits;weight\n1;2,5;12.000;1,250\n"))
+    assert main.get("T", 1) == {"id": 1, "price": 2.5, "visits": 12000, "weight": 1.25}
+    assert "--decimal-mark" in refusal(main, write(tmp_path, "id;price;weight\n1;2,5;1.250\n"))
 
 
 def test_a_local_time_that_comes_twice_is_refused(main, tmp_path):

@@ -4,6 +4,7 @@ import csv
 import sqlite3
 import tomllib
 from contextlib import closing
+from datetime import date, datetime
 
 import openpyxl
 import pytest
@@ -119,11 +120,19 @@ def test_each_sheet_is_a_type(main, tmp_path):
     book = openpyxl.Workbook()
     for name in ("Cats", "Dogs"):
         sheet = book.create_sheet(name)
-        sheet.append(["id", "name"])
-        sheet.append([1, name])
+        sheet.append(["id", "name", "born", "fed", "kilos", "tame"])
+        sheet.append([1, name, date(2020, 3, 4), datetime(2026, 3, 4, 8), 4.5, True])
     book.save(tmp_path / "pets.xlsx")
     main.load_inferred(tmp_path / "pets.xlsx")
     assert [main.get(name, 1)["name"] for name in ("Cats", "Dogs")] == ["Cats", "Dogs"]
+    assert list(kinds(main.schema()["entity"]["Cats"]).values()) == [
+        "int",
+        "string",
+        "date",
+        "timestamp",
+        "float",
+        "bool",
+    ]
 
 
 def test_a_database_declares_its_own(main, tmp_path):

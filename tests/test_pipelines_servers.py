@@ -94,8 +94,9 @@ def test_three_changed_rows_make_a_three_row_commit_and_run(server, world, main,
 
 def test_types_keys_and_references_come_from_the_database(server, main, monkeypatch):
     columns = COMMON | OWN[server.name]
+    declared = ", ".join(f"{name} {of[0]}" for name, of in columns.items())
     server.execute(f"""
-        CREATE TABLE sample (n INT PRIMARY KEY, owner INT, {", ".join(f"{name} {of[0]}" for name, of in columns.items())},
+        CREATE TABLE sample (n INT PRIMARY KEY, owner INT, {declared},
                              FOREIGN KEY (owner) REFERENCES accounts (account));
         INSERT INTO sample VALUES (1, 7, {", ".join(of[1] for of in columns.values())});
         INSERT INTO sample (n) VALUES (2);

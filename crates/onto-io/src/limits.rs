@@ -16,6 +16,10 @@ pub(crate) fn row_too_long() -> Error {
         .with_hint("look for a quote or bracket that is never closed")
 }
 
+pub(crate) fn is_row_too_long(error: &Error) -> bool {
+    error.message.ends_with(&row_too_long().message)
+}
+
 pub(crate) fn check_columns(count: usize) -> Result<()> {
     if count > COLUMNS {
         return Err(Error::invalid(format!("there are more columns than the limit of {COLUMNS}"))

@@ -103,6 +103,14 @@ impl CellReader<'_> {
     }
 
     fn number<'c>(&self, cell: Cell<'_>, text: &'c str) -> Result<Cow<'c, str>> {
+        if let Some(sign) = self.spelling.currency
+            && number::currency(text).is_some_and(|own| own != sign)
+        {
+            return Err(Error::validation(format!(
+                "expected an amount in {sign} like the column's first, found '{text}'"
+            ))
+            .with_hint("keep the currency in a column of its own"));
+        }
         let mark = self.spelling.mark.decided.filter(|_| cell.is_typed()).unwrap_or(DecimalMark::Point);
         number::normalize(text, mark).ok_or_else(|| match number::reading(text) {
             spelling::Reading::Only(_) => {
@@ -126,7 +134,10 @@ impl CellReader<'_> {
     fn time(&self, cell: Cell<'_>, text: &str) -> Result<Value> {
         let zone = self.zone.filter(|_| *self.kind == PropertyType::Timestamp);
         let by_pattern = self.options.date_format.as_ref().and_then(|pattern| date::read_as(text, pattern));
+        // A zone's abbreviation is not to be trusted: `CET` would be read as summer time in July.
+        let has_zone_name = text.trim_end_matches('Z').ends_with(char::is_alphabetic);
         if by_pattern.is_none()
+            && !has_zone_name
             && zone.is_none()
             && date::is_iso(text)
             && let Ok(value) = Value::parse(text, self.kind)

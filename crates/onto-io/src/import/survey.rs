@@ -42,7 +42,12 @@ impl Survey {
             })?;
         }
         let uses = |mark| readings.iter().any(|reading| reading.spelling.mark.decided == Some(mark));
-        let may_use_commas = uses(DecimalMark::Comma) || (self.has_semicolons && !uses(DecimalMark::Point));
+        let usual = match (uses(DecimalMark::Point), uses(DecimalMark::Comma)) {
+            (false, true) => Some(DecimalMark::Comma),
+            (true, false) => Some(DecimalMark::Point),
+            (false, false) if !self.has_semicolons => Some(DecimalMark::Point),
+            _ => None,
+        };
         for reading in readings {
             let place = |line| format!("{}, {} {line}, column {}", self.name, self.unit, reading.name);
             if let Some((line, text)) = reading.spelling.order.open_doubt() {
@@ -51,13 +56,15 @@ impl Survey {
                     .at(place(line)));
             }
             if let Some((line, text)) = reading.spelling.mark.open_doubt() {
-                // With no sign of decimal commas, a float's 1.234 and an int's 1,234 are what they seem.
-                if may_use_commas || text.contains(',') != (reading.kind == PropertyType::Int) {
+                // An int's mark should separate thousands, and a float's decimals. That stands if the file agrees.
+                let is_point = text.contains(',') == (reading.kind == PropertyType::Int);
+                let by_type = if is_point { DecimalMark::Point } else { DecimalMark::Comma };
+                if usual != Some(by_type) {
                     return Err(ambiguous(text, "the mark may separate thousands or decimals")
                         .with_hint("give --decimal-mark point or --decimal-mark comma")
                         .at(place(line)));
                 }
-                reading.spelling.mark.decided = Some(DecimalMark::Point);
+                reading.spelling.mark.decided = usual;
             }
         }
         Ok(())

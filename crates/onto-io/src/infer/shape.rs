@@ -82,7 +82,7 @@ impl Shape {
     }
 
     fn observe_number(&mut self, cell: Cell<'_>, options: &ReadOptions) -> bool {
-        if cell.is_typed() && looks_like_code(cell.text) {
+        if cell.mark == Mark::Time || (cell.is_typed() && looks_like_code(cell.text)) {
             return false;
         }
         let readings = [DecimalMark::Point, DecimalMark::Comma].map(|mark| match options.decimal_mark {

@@ -1,6 +1,7 @@
 //! CSV and its relatives: finding the dialect.
 
 use std::io::Read;
+use std::ops::ControlFlow;
 
 use onto_model::{Error, Result};
 
@@ -10,7 +11,7 @@ use super::input::{Input, not_utf8};
 use super::records::Dialect;
 use crate::cells::Mark;
 use crate::table::Table;
-use crate::{Format, ReadOptions, options};
+use crate::{Format, ReadOptions, limits, options};
 
 const USUAL_DELIMITERS: [u8; 4] = *b",;\t|";
 const SNIFFED_BYTES: u64 = 16 << 10;
@@ -31,7 +32,7 @@ pub(super) fn open(input: Input, format: Format, options: &ReadOptions, expected
     let usual = if format == Format::Tsv { b'\t' } else { b',' };
     let delimiter = options::delimiter(options.delimiter.as_deref())?
         .or(declared)
-        .or_else(|| by_header(usual, expected, |delimiter| sample_of(Dialect::new(delimiter))))
+        .or_else(|| if expected.columns.is_empty() { None } else { by_header(&input, first_line, usual, expected) })
         .or_else(|| sniff(&start))
         .unwrap_or(usual);
 
@@ -52,13 +53,17 @@ pub(super) fn open(input: Input, format: Format, options: &ReadOptions, expected
     Ok(Table { unit: "line", has_semicolons: delimiter == b';', ..table })
 }
 
-/// The delimiter that splits some row into the most names that are expected.
-fn by_header(usual: u8, expected: &Expected, sample_of: impl Fn(u8) -> Result<Vec<Row>>) -> Option<u8> {
+/// The first delimiter that splits an early row into several expected names, else the first that gives one.
+fn by_header(input: &Input, first_line: u64, usual: u8, expected: &Expected) -> Option<u8> {
     let mut best = None;
     for delimiter in std::iter::once(usual).chain(USUAL_DELIMITERS.into_iter().filter(|other| *other != usual)) {
-        let sample = if expected.columns.is_empty() { return None } else { sample_of(delimiter).unwrap_or_default() };
-        let matches = sample.iter().map(|row| row.matches(expected)).max().unwrap_or(0);
-        if matches > 1 {
+        let (mut matches, mut rows) = (0, 0);
+        let tried = Dialect::new(delimiter).read(input, first_line, &mut |row| {
+            matches = row.matches(expected).max(matches);
+            rows += 1;
+            Ok(if matches > 1 || rows > grid::TITLE_ROWS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        });
+        if matches > 1 || tried.is_err_and(|error| limits::is_row_too_long(&error)) {
             return Some(delimiter);
         }
         best = best.or((matches == 1).then_some(delimiter));

@@ -13,7 +13,7 @@ use crate::table::{Batcher, Header, Sink, Table};
 const SAMPLE_ROWS: usize = 200;
 const SAMPLE_BYTES: usize = 1 << 20;
 /// How many filled rows may come before the header.
-const TITLE_ROWS: usize = 30;
+pub(super) const TITLE_ROWS: usize = 30;
 const TOTALS: [&str; 5] = ["total", "totals", "grand total", "sum", "summe"];
 
 /// A row of a delimited file or a sheet.
@@ -41,7 +41,8 @@ impl Row {
     }
 }
 
-/// The first rows that hold anything. A fault after the first is left for the scan to report.
+/// The first rows that hold anything. A fault below the header is left for the scan to report, unless it is
+/// costly to reach.
 pub(super) fn sample(read: impl FnOnce(Visit<'_>) -> Result<()>) -> Result<Vec<Row>> {
     let (mut rows, mut bytes) = (Vec::new(), 0);
     let outcome = read(&mut |row| {
@@ -52,7 +53,7 @@ pub(super) fn sample(read: impl FnOnce(Visit<'_>) -> Result<()>) -> Result<Vec<R
         let is_enough = rows.len() >= SAMPLE_ROWS || bytes >= SAMPLE_BYTES;
         Ok(if is_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
     });
-    if rows.iter().all(|row| row.filled() < 2) {
+    if rows.iter().all(|row| row.filled() < 2) || outcome.as_ref().is_err_and(crate::limits::is_row_too_long) {
         outcome?;
     }
     Ok(rows)

@@ -55,11 +55,13 @@ impl<T> Evidence<T> {
 pub(crate) struct Spelling {
     pub mark: Evidence<DecimalMark>,
     pub order: Evidence<DateOrder>,
+    /// The first currency sign. It is dropped, so the column may have no other.
+    pub currency: Option<char>,
 }
 
 impl Spelling {
     pub fn new(options: &ReadOptions) -> Self {
-        Self { mark: Evidence::new(options.decimal_mark), order: Evidence::new(options.date_order) }
+        Self { mark: Evidence::new(options.decimal_mark), order: Evidence::new(options.date_order), currency: None }
     }
 
     /// Takes note of more cells of a column of this type.
@@ -68,8 +70,9 @@ impl Spelling {
         let values = typed.filter_map(|(line, cell)| Some((*line, cell.value(&options.null)?)));
         let has_marks = || cells.text().contains('.') || cells.text().contains(',');
         match kind {
-            PropertyType::Int | PropertyType::Float | PropertyType::Decimal { .. } if has_marks() => {
-                self.mark.weigh(values, number::reading);
+            PropertyType::Int | PropertyType::Float | PropertyType::Decimal { .. } => {
+                self.currency = self.currency.or_else(|| number::currency(cells.text()));
+                self.mark.weigh(has_marks().then_some(values).into_iter().flatten(), number::reading);
             }
             PropertyType::Date | PropertyType::Timestamp => {
                 let by_pattern = |text: &str| options.date_format.as_ref().and_then(|form| date::read_as(text, form));

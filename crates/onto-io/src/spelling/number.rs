@@ -6,7 +6,7 @@ use super::Reading;
 use crate::DecimalMark;
 
 const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
-pub(crate) const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
+const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
 
 /// The number as programs write it, if `text` is one under this decimal mark.
 pub(crate) fn normalize(text: &str, mark: DecimalMark) -> Option<Cow<'_, str>> {
@@ -43,6 +43,11 @@ pub(crate) fn reading(text: &str) -> Reading<DecimalMark> {
 /// Whether it is a float's word: `NaN`, `inf`, `-Infinity`.
 pub(crate) fn is_word(text: &str) -> bool {
     ["nan", "inf", "infinity"].iter().any(|word| text.trim_start_matches(['+', '-']).eq_ignore_ascii_case(word))
+}
+
+/// The first currency sign in the text.
+pub(crate) fn currency(text: &str) -> Option<char> {
+    if text.is_ascii() { text.contains('$').then_some('$') } else { text.chars().find(|c| CURRENCIES.contains(c)) }
 }
 
 fn split_sign(text: &str) -> (&str, &str) {
