@@ -77,6 +77,7 @@ def test_results_have_plain_types(shop):
         ("SELECT uper(id) FROM Customer", "upper"),
         ("SELECT id FROM Customer, Order", "more than one table"),
         ("SELECT * FORM Customer", "syntax.*Line: 1"),
+        ("SELECT sum(id) FROM Customer", r"^No function matches.*sum\(string\)"),
         ("SELECT $missing", r"\$missing"),
         ("SELECT ?", r"\$name"),
         ("", "empty"),
@@ -204,7 +205,7 @@ except KeyboardInterrupt:
 
 def test_sorts_and_joins_larger_than_the_memory_pool_finish(world, store_path):
     code = """
-wide = "SELECT value AS n, repeat('x', 200) || value AS text FROM range(100000)"  # 20 MB
+wide = "SELECT value AS n, repeat('x', 400) || value AS text FROM range(200000)"  # 80 MB
 print(main.sql(f'SELECT n FROM ({wide}) ORDER BY text DESC')[0][0])
 print(main.sql(f'SELECT count(*) FROM ({wide}) a JOIN ({wide}) b USING (text)')[0][0])
 try:
@@ -212,5 +213,5 @@ try:
 except ow.QuotaError as error:
     print(error.hint.split()[-1])
 """
-    done = in_a_new_process(store_path, code, ONTO_SQL_MEMORY_MB="16")
-    assert done.stdout.split() == ["99999", "100000", "ONTO_SQL_MEMORY_MB"], done.stderr
+    done = in_a_new_process(store_path, code, ONTO_SQL_MEMORY_MB="64")
+    assert done.stdout.split() == ["99999", "200000", "ONTO_SQL_MEMORY_MB"], done.stderr

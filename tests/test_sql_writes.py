@@ -142,6 +142,21 @@ def test_every_type_is_written_exactly(main):
         assert main.get("T", key) == {"id": key, **expected}
 
 
+def test_the_present_time_fits_a_timestamp(main):
+    main.apply_schema({"entity": {"T": {"properties": {"id": "int", "until": "timestamp"}}}})
+    start = datetime.now(UTC)
+    main.sql("INSERT INTO T VALUES (1, now()), (2, '9999-12-31T00:00:00Z')")
+    assert start <= main.get("T", 1)["until"] <= datetime.now(UTC)
+    assert rows(main.sql("SELECT id FROM T WHERE until > current_timestamp + INTERVAL '1 day'")) == [(2,)]
+
+
+def test_a_number_equals_only_the_text_that_spells_it(main):
+    main.apply_schema({"entity": {"T": {"properties": {"id": "string"}}}})
+    main.sql("INSERT INTO T VALUES ('007'), ('07'), ('7'), ('8'), ('x')")
+    main.sql("DELETE FROM T WHERE id = 7 OR id IN (8, 9)")
+    assert rows(main.sql("SELECT id FROM T")) == [("007",), ("07",), ("x",)]
+
+
 def test_a_float_in_another_row_rounds_no_int(shop):
     shop.branch.sql("INSERT INTO Line VALUES (200, 0, 9007199254740993), (200, 1, 2.0)")
     assert rows(shop.branch.sql("SELECT quantity FROM Line WHERE order_id = 200")) == [(9007199254740993,), (2,)]
@@ -151,6 +166,8 @@ def test_decimals_stay_exact_beside_constants(main):
     main.apply_schema({"entity": {"P": {"properties": {"id": "int", "price": "decimal(10,2)"}}}})
     main.sql("INSERT INTO P VALUES (1, 18), (2, 0.07)")
     assert rows(main.sql("SELECT id FROM P WHERE price BETWEEN 0.06 - 0.01 AND 0.06 + 0.01")) == [(2,)]
+    halving = "SELECT price * 0.5 AS v FROM P WHERE id = 1 UNION ALL SELECT v / 2 FROM r WHERE v > 4"
+    assert rows(main.sql(f"WITH RECURSIVE r AS ({halving}) SELECT * FROM r")) == [(9,), (4.5,), (2.25,)]
     refused(main, ow.ValidationError, "0.077", "UPDATE P SET price = price * 1.1")
     main.sql("UPDATE P SET price = price * 1.1 WHERE id = 1")
     main.sql("UPDATE P SET price = round(price * $factor, 2) WHERE id = 2", factor=1.5)

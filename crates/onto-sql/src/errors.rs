@@ -105,7 +105,10 @@ pub(crate) fn panicked(payload: &(dyn Any + Send)) -> Error {
 
 fn tidy(message: &str) -> String {
     const TRAILERS: [&str; 3] = ["\nThis issue was likely caused", "\n\tCandidate functions", "\n\nbacktrace"];
-    const REWORDINGS: [(&str, &str); 8] = [
+    const REWORDINGS: [(&str, &str); 11] = [
+        ("While expanding wildcard, ", ""),
+        ("UInt64", "int"),
+        ("Int64Array", "int"),
         ("Error during planning: ", ""),
         ("Execution error: ", ""),
         ("Internal error: ", ""),
@@ -116,6 +119,8 @@ fn tidy(message: &str) -> String {
         ("Decimal128", "decimal"),
     ];
     let message = TRAILERS.iter().fold(message, |text, trailer| text.split(trailer).next().unwrap_or(text));
+    // What comes before this lists every signature that was tried.
+    let message = message.find("No function matches").and_then(|start| message.get(start..)).unwrap_or(message);
     let mut message: String = message.chars().take(LONGEST_MESSAGE).collect();
     for (theirs, ours) in REWORDINGS {
         message = message.replace(theirs, ours);

@@ -14,7 +14,7 @@ use datafusion::sql::sqlparser::ast::DataType as SqlType;
 use onto_model::{Error, PropertyType, Result};
 
 use crate::errors::Reworded;
-use crate::plan::ExactArithmetic;
+use crate::plan::ExactValues;
 
 /// The environment variable that sets how many MiB the queries of one process may hold before they spill to disk.
 pub(crate) const MEMORY_VARIABLE: &str = "ONTO_SQL_MEMORY_MB";
@@ -43,7 +43,7 @@ impl Sessions {
         let pool = Arc::new(FairSpillPool::new(memory));
         let runtime = RuntimeEnvBuilder::new().with_memory_pool(pool).with_max_spill_merge_fan_in(MERGE_FAN_IN);
         let mut analyzer = Analyzer::new().rules;
-        analyzer.insert(0, Arc::new(ExactArithmetic));
+        analyzer.insert(0, Arc::new(ExactValues));
         let parallel = SessionStateBuilder::new_with_default_features()
             .with_config(config(memory))
             .with_runtime_env(runtime.build_arc().reworded()?)

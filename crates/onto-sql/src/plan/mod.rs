@@ -1,8 +1,9 @@
 //! From a syntax tree to an optimised logical plan that holds no data.
 
-mod arithmetic;
 mod cache;
+mod checked;
 mod context;
+mod exact;
 mod labels;
 pub(crate) mod parameters;
 
@@ -21,9 +22,9 @@ use crate::catalog::Shape;
 use crate::errors::Reworded;
 use crate::runtime::Process;
 use crate::syntax::{self, Spellings, limits};
-pub(crate) use arithmetic::ExactArithmetic;
 pub(crate) use cache::PlanCache;
 pub(crate) use context::Declared;
+pub(crate) use exact::ExactValues;
 pub(crate) use labels::Label;
 
 /// A query that is ready to be given rows.
@@ -56,6 +57,7 @@ impl Plan {
     pub fn of(mut statement: Statement, shapes: &[Shape], parameters: &[(String, Value)]) -> Result<Arc<Self>> {
         let state = state_now()?;
         let written = labels::Written::take(&mut statement);
+        syntax::order_by_aliases(&mut statement);
         let draft = draft(statement, shapes, parameters, &state)?;
         let timeless = find_function(&draft, |volatility| volatility == Volatility::Stable)?.is_none();
         let labels = written.labels(&draft, shapes);

@@ -4,7 +4,9 @@ pub(crate) mod limits;
 mod literals;
 mod names;
 
-use datafusion::sql::sqlparser::ast::{Expr, Query, Select, SelectItem, SetExpr, Statement, TableWithJoins};
+use datafusion::sql::sqlparser::ast::{
+    Distinct, Expr, OrderBy, OrderByKind, Query, Select, SelectItem, SetExpr, Statement, TableWithJoins,
+};
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::Parser;
@@ -83,6 +85,29 @@ pub(crate) fn result_items(statement: &mut Statement) -> Option<&mut Vec<SelectI
             SetExpr::SetOperation { left, .. } => left,
             _ => return None,
         };
+    }
+}
+
+/// Under DISTINCT, DataFusion can order by a selected expression only through its alias.
+pub(crate) fn order_by_aliases(statement: &mut Statement) {
+    let Statement::Query(query) = statement else { return };
+    let (SetExpr::Select(select), Some(OrderBy { kind: OrderByKind::Expressions(orders), .. })) =
+        (&*query.body, &mut query.order_by)
+    else {
+        return;
+    };
+    if select.distinct != Some(Distinct::Distinct) {
+        return;
+    }
+    // A bare name or a number already means a result column.
+    for order in orders.iter_mut().filter(|order| !matches!(order.expr, Expr::Identifier(_) | Expr::Value(_))) {
+        let alias = select.projection.iter().find_map(|item| match item {
+            SelectItem::ExprWithAlias { expr, alias } if *expr == order.expr => Some(alias.clone()),
+            _ => None,
+        });
+        if let Some(alias) = alias {
+            order.expr = Expr::Identifier(alias);
+        }
     }
 }
 

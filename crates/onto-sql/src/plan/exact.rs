@@ -1,37 +1,41 @@
-//! Arithmetic that is right or fails. Left alone, DataFusion wraps an int that overflows,
-//! and turns a decimal into a float when it meets a constant such as `1.1`.
+//! Expressions that are right or fail. Left alone, DataFusion wraps an int that overflows, turns a decimal into
+//! a float when it meets a constant such as `1.1`, and finds the text '007' equal to 7.
 
 use std::sync::Arc;
 
-use arrow::array::Datum;
-use arrow::compute::kernels::numeric;
 use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType};
 use datafusion::common::config::ConfigOptions;
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{DFSchema, Result, ScalarValue, internal_err};
+use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::logical_expr::expr::WindowFunctionDefinition;
-use datafusion::logical_expr::expr_rewriter::NamePreserver;
+use datafusion::logical_expr::expr_rewriter::{NamePreserver, coerce_plan_expr_for_schema};
 use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{
-    Aggregate, BinaryExpr, ColumnarValue, Expr, ExprSchemable, LogicalPlan, Operator, Projection, ScalarFunctionArgs,
-    ScalarUDF, ScalarUDFImpl, Signature, Volatility, Window, cast, lit,
+    Aggregate, BinaryExpr, Expr, ExprSchemable, LogicalPlan, Operator, Projection, Window, cast, lit,
 };
 use datafusion::optimizer::AnalyzerRule;
-use datafusion::physical_expr_common::datum;
+use onto_model::PropertyType;
 
+use super::checked::Checked;
 use crate::syntax::decimal_shape;
 
 /// Runs before DataFusion's type coercion.
 #[derive(Debug)]
-pub(crate) struct ExactArithmetic;
+pub(crate) struct ExactValues;
 
-impl AnalyzerRule for ExactArithmetic {
+impl AnalyzerRule for ExactValues {
     fn name(&self) -> &str {
-        "exact_arithmetic"
+        "exact_values"
     }
 
     fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> Result<LogicalPlan> {
-        let rewritten = plan.transform_up_with_subqueries(|step| {
+        let rewritten = plan.transform_up_with_subqueries(|mut step| {
+            // The recursive part was planned to read the types that the first part had then.
+            if let LogicalPlan::RecursiveQuery(query) = &mut step {
+                for term in [&mut query.static_term, &mut query.recursive_term] {
+                    *term = coerce_plan_expr_for_schema(term.as_ref().clone(), &query.schema)?.into();
+                }
+            }
             let (schema, names) = (merge_schema(&step.inputs()), NamePreserver::new(&step));
             let rewrite = |expr: Expr| {
                 let name = names.save(&expr);
@@ -48,29 +52,54 @@ impl AnalyzerRule for ExactArithmetic {
 }
 
 fn exact(mut expr: Expr, schema: &DFSchema) -> Transformed<Expr> {
-    let is_int = |expr: &Expr| expr.get_type(schema).is_ok_and(|found| found == DataType::Int64);
-    let operands: Vec<&mut Expr> = match &mut expr {
+    // DataFusion's clock has nanoseconds and no zone, and so fits no property.
+    if matches!(&expr, Expr::ScalarFunction(call) if call.name() == "now") {
+        return Transformed::yes(cast(expr, PropertyType::Timestamp.arrow()));
+    }
+    if fit_constants(&mut expr, schema) {
+        return Transformed::yes(expr);
+    }
+    let is_int = |operand: &Expr| operand.get_type(schema).is_ok_and(|found| found.is_integer());
+    match expr {
+        Expr::BinaryExpr(BinaryExpr {
+            left,
+            op: op @ (Operator::Plus | Operator::Minus | Operator::Multiply),
+            right,
+        }) if is_int(&right) && is_int(&left) => Transformed::yes(Checked::call(*left, op, *right)),
+        Expr::Negative(operand) if is_int(&operand) => {
+            Transformed::yes(Checked::call(lit(0_i64), Operator::Minus, *operand))
+        }
+        other => Transformed::no(other),
+    }
+}
+
+/// Makes a float constant beside a decimal a decimal, and an int constant that text must equal text.
+fn fit_constants(expr: &mut Expr, schema: &DFSchema) -> bool {
+    let is_equality =
+        matches!(expr, Expr::InList(_) | Expr::BinaryExpr(BinaryExpr { op: Operator::Eq | Operator::NotEq, .. }));
+    let operands: Vec<&mut Expr> = match expr {
         Expr::BinaryExpr(binary) if !binary.op.is_logic_operator() => vec![&mut binary.left, &mut binary.right],
         Expr::Between(between) => vec![&mut between.expr, &mut between.low, &mut between.high],
         Expr::InList(list) => std::iter::once(&mut *list.expr).chain(&mut list.list).collect(),
-        _ => Vec::new(),
+        _ => return false,
     };
     let is_decimal = |operand: &&mut Expr| matches!(operand.get_type(schema), Ok(DataType::Decimal128(..)));
     if operands.iter().any(|operand| has_float_constant(operand)) && operands.iter().any(is_decimal) {
         operands.into_iter().for_each(floats_to_decimals);
-        return Transformed::yes(expr);
+        return true;
     }
-    match &expr {
-        Expr::BinaryExpr(BinaryExpr { op: Operator::Plus | Operator::Minus | Operator::Multiply, .. })
-        | Expr::Negative(_)
-            if is_int(&expr) => {}
-        _ => return Transformed::no(expr),
+    let is_text = |operand: &&mut Expr| {
+        operand.as_literal().is_none() && operand.get_type(schema).is_ok_and(|found| found.is_string())
+    };
+    let mut changed = false;
+    if is_equality && operands.iter().any(is_text) {
+        for operand in operands {
+            if let Expr::Literal(ScalarValue::Int64(Some(number)), _) = operand {
+                (*operand, changed) = (lit(number.to_string()), true);
+            }
+        }
     }
-    Transformed::yes(match expr {
-        Expr::BinaryExpr(BinaryExpr { left, op, right }) => Checked::call(*left, op, *right),
-        Expr::Negative(operand) => Checked::call(lit(0_i64), Operator::Minus, *operand),
-        other => other,
-    })
+    changed
 }
 
 /// Whether `expr` is arithmetic on constants alone, a float among them.
@@ -153,62 +182,5 @@ fn summand(call: &mut Expr) -> Option<&mut Expr> {
             _ => None,
         },
         _ => None,
-    }
-}
-
-/// A chain of `+`, `-` and `*` on ints, taken from left to right, which fails on overflow.
-/// It is one call, since planning nested calls takes time that grows with the cube of their depth.
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct Checked {
-    operators: Vec<Operator>,
-    signature: Signature,
-}
-
-impl Checked {
-    fn call(left: Expr, operator: Operator, right: Expr) -> Expr {
-        let (mut operators, mut operands) = match left {
-            Expr::ScalarFunction(call) => match call.func.inner().downcast_ref::<Self>() {
-                Some(chain) => (chain.operators.clone(), call.args),
-                None => (Vec::new(), vec![Expr::ScalarFunction(call)]),
-            },
-            first => (Vec::new(), vec![first]),
-        };
-        operators.push(operator);
-        operands.push(right);
-        let signature = Signature::variadic_any(Volatility::Immutable);
-        ScalarUDF::from(Self { operators, signature }).call(operands)
-    }
-}
-
-impl ScalarUDFImpl for Checked {
-    fn name(&self) -> &str {
-        "int_arithmetic"
-    }
-
-    /// The planner tells expressions apart by this, so it must show the operators.
-    fn schema_name(&self, operands: &[Expr]) -> Result<String> {
-        let operators = self.operators.iter().map(|operator| format!(" {operator} ")).chain([String::new()]);
-        let parts = operands.iter().zip(operators).map(|(operand, next)| format!("{}{next}", operand.schema_name()));
-        Ok(format!("{}({})", self.name(), parts.collect::<String>()))
-    }
-
-    fn signature(&self) -> &Signature {
-        &self.signature
-    }
-
-    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
-        Ok(DataType::Int64)
-    }
-
-    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        let mut operands = call.args.iter().map(|operand| operand.cast_to(&DataType::Int64, None));
-        let Some(first) = operands.next() else { return internal_err!("{} needs an operand", self.name()) };
-        operands.zip(&self.operators).try_fold(first?, |so_far, (operand, operator)| {
-            datum::apply(&so_far, &operand?, |left: &dyn Datum, right: &dyn Datum| match operator {
-                Operator::Plus => numeric::add(left, right),
-                Operator::Minus => numeric::sub(left, right),
-                _ => numeric::mul(left, right),
-            })
-        })
     }
 }
