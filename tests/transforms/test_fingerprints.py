@@ -22,7 +22,22 @@ UNUSED = "one"
 log = logging.getLogger("scoring")
 
 class Level(enum.Enum):
-    LOW = 1
+    LOW = 1, 0.25
+
+    def __new__(cls, value, weight):
+        member = object.__new__(cls)
+        member._value_, member.weight = value, weight
+        return member
+
+class Missing:
+    def __init__(self, penalty):
+        self.penalty = penalty
+
+    def __reduce__(self):
+        return "MISSING"
+
+MISSING = Missing(8)
+FEATURES = {"age": 1}.keys()
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
@@ -57,6 +72,7 @@ class Scoring(Base):
             if customer.id not in WORDS and customer.id not in {"x", "y", "z"} and PATTERN.match(customer.id):
                 log.debug("scoring")
                 score = halve(shift(cached(customer.id))) + helpers.RATE + late.EXTRA + self.base + Level.LOW.value
+                score += Level.LOW.weight + MISSING.penalty + len(FEATURES)
                 ctx.update(self.scores, customer.id, {"risk_score": min(score + self.bonus, LIMIT)})
 
 if __name__ == "__main__":
@@ -87,6 +103,9 @@ def project(tmp_path, monkeypatch):
         ("scoring.py", '"delta"', '"omega"', "full"),
         ("scoring.py", "c[0-9]", "c[0-8]", "full"),
         ("scoring.py", "LOW = 1", "LOW = 2", "full"),
+        ("scoring.py", "0.25", "0.75", "full"),
+        ("scoring.py", "Missing(8)", "Missing(9)", "full"),
+        ("scoring.py", '"age"', '"size"', "full"),
         ("scoring.py", '"0.5"', '"0.6"', "full"),
         ("scoring.py", "return 2", "return 3", "full"),
         ("scoring.py", "make(3)", "make(4)", "full"),

@@ -6,6 +6,7 @@ names of the user's modules are left out, so a script and `onto run` agree.
 """
 
 import copyreg
+import enum
 import functools
 import hashlib
 import importlib
@@ -29,6 +30,7 @@ from ontoworld.transform._bytecode import Import, summarise
 from ontoworld.transform._origin import file_of, is_user_file, is_user_function, is_user_module
 
 _ATOMS = frozenset({type(None), bool, int, float, complex, str, type(...)})
+_VIEWS = frozenset({type({}.keys()), type({}.values()), type({}.items())})
 _REFLECTION = frozenset({"eval", "exec", "globals"})
 _BOOKKEEPING = frozenset(
     {
@@ -100,8 +102,8 @@ class _Walk:
 
     def add_unseen(self, value: Any) -> None:
         kind = type(value)
-        if kind is list:
-            self.add_each("list", value)
+        if kind is list or kind in _VIEWS:
+            self.add_each(kind.__name__, value)
         elif kind in (dict, MappingProxyType, WeakKeyDictionary):
             self.add_each("keys", value.keys())
             self.add_each("values", value.values())
@@ -162,10 +164,21 @@ class _Walk:
         recipe: Any = reduce(value) if reduce else value.__reduce_ex__(4)
         if isinstance(recipe, str):  # a singleton, or a wrapper such as a cached function
             self.add((type(value), recipe, getattr(value, "__wrapped__", None)))
-            return
-        self.add((type(value), *recipe[:3]))
-        for items in recipe[3:5]:
-            self.add_each("items", items or ())
+        else:
+            self.add((type(value), *recipe[:3]))
+            for items in recipe[3:5]:
+                self.add_each("items", items or ())
+        if isinstance(recipe, str) or isinstance(value, enum.Enum):
+            self.add_unpickled_state(value)
+
+    def add_unpickled_state(self, value: object) -> None:
+        """Pickling only names such an object. Attributes like `_name_` are Python's, and some of them are caches."""
+        module = sys.modules.get(type(value).__module__)
+        if module is None or self.is_own(module):
+            state = getattr(value, "__dict__", {})
+            self.add_named(
+                state, sorted(name for name in state if name == "_value_" or not name[:1] == name[-1:] == "_")
+            )
 
     def add_library(self, module: str, name: str) -> None:
         package = sys.modules.get(module.partition(".")[0])
