@@ -144,6 +144,29 @@ def test_reading_the_clock_means_full_runs(main):
         assert (result.mode, result.reason, result.processed_count) == ("full", "it reads the clock", 8)
 
 
+@pytest.mark.parametrize(
+    ("date", "mode"),
+    [
+        ("now()", "full"),
+        ("current_date", "full"),
+        ("(SELECT current_timestamp)", "full"),
+        ("'2026-01-01'", "up_to_date"),
+    ],
+)
+def test_sql_can_read_the_clock_too(main, date, mode):
+    @WorldTransform(name="dated", per="Customer")
+    class Dated:
+        customers = Input("Customer", properties=[])
+        out = Output("Customer", properties=["spend"])
+
+        def compute(self, ctx):
+            query = f"SELECT id, 1 AS spend FROM customers WHERE CAST({date} AS date) > date '2000-01-01'"
+            ctx.write(self.out, ctx.sql(query))
+
+    open_market(main).run(Dated).raise_for_status()
+    assert main.run(Dated).raise_for_status().mode == mode
+
+
 def test_an_input_without_properties_leaves_out_what_is_written_downstream(main):
     @WorldTransform(name="first", per="Customer")
     class First:
@@ -171,6 +194,49 @@ def test_an_input_without_properties_leaves_out_what_is_written_downstream(main)
     assert main.run(First).mode == "up_to_date"
     main.sql("UPDATE Customer SET note = 'read' WHERE id = 'c0'")
     assert main.run(First).processed_count == 1
+
+
+def test_an_output_that_a_new_order_hides_does_not_go_stale_unnoticed(main):
+    @WorldTransform(name="debt", per="Customer", max_change_ratio=1)
+    class Debt:
+        customers = Input("Customer")
+        out = Output("Customer", properties=["balance"])
+
+        def compute(self, ctx):
+            for customer in ctx.read(self.customers):
+                ctx.update(self.out, customer.id, {"balance": -customer.spend})
+
+    class Spending(Spend):
+        customers = Input("Customer")
+
+    open_market(main)
+    for mode in ("full", "up_to_date"):
+        assert [result.raise_for_status().mode for result in main.run_all([Spending, Debt])] == [mode, mode]
+    main.sql("UPDATE Product SET price = 1")
+    assert "Customer.spend is not declared" in main.run_all([Debt, Spending])[0].error
+
+
+def test_what_deletes_entities_runs_before_what_reads_them(main):
+    @WorldTransform(name="count")
+    class Count:
+        orders = Input("Order", properties=[])
+        out = Output("Badge")
+
+        def compute(self, ctx):
+            ctx.create(self.out, {"id": "orders", "tier": len(ctx.read(self.orders))})
+
+    @WorldTransform(name="purge")
+    class Purge:
+        orders = Input("Order", properties=["open"])
+        out = Output("Order", properties=["total"])
+
+        def compute(self, ctx):
+            for order in ctx.read(self.orders).filter(open=False):
+                ctx.delete(self.out, order.id)
+
+    open_market(main).run_all([Count, Purge])
+    assert main.get("Badge", "orders")["tier"] == main.count("Order") == 10
+    assert not any(status.stale for status in main.transform_status([Count, Purge]))
 
 
 def test_a_failing_step_rolls_back_the_steps_before_it(market):

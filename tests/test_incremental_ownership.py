@@ -97,6 +97,38 @@ def test_a_look_up_that_could_be_partial_is_an_error(market, look_up):
     assert "whole" in result.error
 
 
+@pytest.mark.parametrize("via", ["from_id", ["from_id", "to_id"]])
+@pytest.mark.parametrize("transfers_came_later", [False, True])
+def test_another_owners_row_is_refused_even_when_they_would_share_a_shard(market, via, transfers_came_later):
+    def payees(ctx, self, customer):
+        for transfer in ctx.read(self.transfers).filter(from_id=customer.id):
+            ctx.read_entity("Customer", transfer.to_id)
+
+    transform = per_customer(payees, transfers=Input("Transfer", via=via))
+    market.sql("DELETE FROM Transfer")
+    if transfers_came_later:
+        market.run(transform).raise_for_status()
+    market.sql("INSERT INTO Transfer (id, from_id, to_id) VALUES (1, 'c3', 'c4'), (2, 'c4', 'c3')")
+    assert "cannot answer" in market.run(transform).error
+
+
+def test_what_an_owner_prints_is_kept_once(market):
+    result = market.run(per_customer(lambda ctx, self, c: print(c.id), transfers=Input("Transfer", via="from_id")))
+    assert result.output.split() == [f"c{c}" for c in range(8)]
+
+
+def test_the_references_on_a_path_are_inputs_declared_or_not(market):
+    def dearest(ctx, self, customer):
+        orders = ctx.read(self.orders).filter(customer_id=customer.id)
+        lines = [line for order in orders for line in ctx.read(self.lines).filter(order_id=order.id)]
+        prices = [ctx.read_entity("Product", line.product_id).price for line in lines]
+        ctx.update(self.out, customer.id, {"spend": max(prices)})
+
+    inputs = {"orders": Input("Order", []), "lines": Input("Line", []), "products": Input("Product", ["price"])}
+    market.run(per_customer(dearest, **inputs, out=Output("Customer", ["spend"]))).raise_for_status()
+    assert column(read(market, "Customer"), "spend") == {f"c{c}": 5 * (c % 3 + 1) for c in range(8)}
+
+
 @pytest.mark.parametrize("transfers", [Input("Transfer", via="to_id"), Input("Transfer", whole=True)])
 def test_via_or_whole_makes_it_complete(market, transfers):
     def received(ctx, self, customer):

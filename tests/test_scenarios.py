@@ -225,6 +225,10 @@ def test_apply_given_the_transforms_recomputes_in_the_same_step(world, ads):
     assert plan.status == "APPLIED"
 
 
+def test_apply_does_not_compute_again_what_the_scenario_computed(world, ads):
+    assert [run.mode for run in plan_budget(world, "more", 150).apply([Forecast]).runs] == ["up_to_date"]
+
+
 def test_a_commit_to_the_source_during_apply_is_kept(world, ads):
     @WorldTransform(name="interloper", max_change_ratio=1.0)
     class Interloper:

@@ -31,6 +31,7 @@ pub struct QueryStream {
     /// Kept until the first row is out, to run again in less memory.
     second_try: Option<Bound>,
     monitor: Monitor,
+    reads_clock: bool,
     /// Its snapshot's lease keeps the files from `gc`.
     _catalog: Arc<Catalog>,
 }
@@ -60,12 +61,24 @@ impl QueryStream {
         let fields = fields.map(|(field, label)| label.apply(Field::new("", plain(field.data_type()), true)));
         let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
         let partitions = launch(&physical, session, &schema)?;
-        Ok(Self { schema, partitions, second_try: Some(bound), monitor, _catalog: catalog })
+        Ok(Self {
+            schema,
+            partitions,
+            second_try: Some(bound),
+            monitor,
+            reads_clock: !plan.timeless,
+            _catalog: catalog,
+        })
     }
 
     /// The columns of every batch. All are nullable, and none has a view or dictionary type.
     pub fn schema(&self) -> SchemaRef {
         self.schema.clone()
+    }
+
+    /// Whether the query uses the present time, as `now()` and `current_date` do.
+    pub fn reads_clock(&self) -> bool {
+        self.reads_clock
     }
 
     /// The same rows as an Arrow reader. An error converts back to the [`Error`] that it was.

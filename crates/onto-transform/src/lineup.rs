@@ -3,7 +3,7 @@
 use onto_core::Snapshot;
 use onto_model::Result;
 
-use crate::binding::Binding;
+use crate::binding::{Binding, Declaration};
 use crate::graph::written_downstream;
 use crate::{Graph, Transform, TransformSpec};
 
@@ -14,8 +14,10 @@ pub(crate) fn of<'a>(state: &Snapshot, transforms: &[&'a dyn Transform]) -> Resu
     let mut steps: Vec<_> = graph.steps().map(|(given, binding)| (transforms[given], binding.clone())).collect();
     if specs.iter().flat_map(|spec| &spec.inputs).any(|input| input.properties.is_none()) {
         let absent = remembered(state, &specs)?;
+        let written = steps.iter().map(|(_, binding)| binding).chain(&absent).flat_map(Binding::writes).collect();
         for (_, binding) in &mut steps {
             binding.hide(&written_downstream(binding, absent.clone()));
+            binding.upstream = &(&binding.reads(true) - &binding.reads(false)) & &written;
         }
     }
     Ok(steps)
@@ -26,6 +28,5 @@ pub(crate) fn of<'a>(state: &Snapshot, transforms: &[&'a dyn Transform]) -> Resu
 fn remembered(state: &Snapshot, present: &[&TransformSpec]) -> Result<Vec<Binding>> {
     let checkpoints = state.world().latest_checkpoints()?;
     let absent = checkpoints.iter().filter(|checkpoint| present.iter().all(|spec| spec.name != checkpoint.transform));
-    let specs = absent.filter_map(|checkpoint| serde_json::from_str(&checkpoint.declaration).ok());
-    Ok(specs.filter_map(|spec| Binding::new(state.schema(), &spec).ok()).collect())
+    Ok(absent.filter_map(|checkpoint| Binding::new(state.schema(), &Declaration::at(checkpoint)?.spec).ok()).collect())
 }

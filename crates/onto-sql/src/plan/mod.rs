@@ -32,7 +32,7 @@ pub(crate) struct Plan {
     pub logical: LogicalPlan,
     pub labels: Vec<Label>,
     /// False if the time at which it was planned is part of it.
-    timeless: bool,
+    pub timeless: bool,
 }
 
 impl Plan {

@@ -1,5 +1,6 @@
 //! A declaration checked against a schema, with every name resolved.
 
+mod declaration;
 mod fingerprint;
 mod outputs;
 mod routes;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use onto_model::{EntityType, Error, ErrorKind, Property, PropertyId, Result, Schema};
 
 use crate::{Input, TransformSpec};
+pub(crate) use declaration::Declaration;
 pub(crate) use fingerprint::Fingerprint;
 pub(crate) use outputs::{BoundOutput, Extent, Ownership};
 pub(crate) use routes::{Hop, Route};
@@ -23,6 +25,8 @@ pub(crate) struct Binding {
     pub outputs: Vec<BoundOutput>,
     /// What transforms downstream write, and inputs that list no properties therefore leave out.
     pub hidden: BTreeSet<PropertyId>,
+    /// What other transforms write, and inputs that list no properties still include.
+    pub upstream: BTreeSet<PropertyId>,
 }
 
 #[derive(Clone, Debug)]
@@ -53,12 +57,24 @@ impl Binding {
             routes::assign(per, &spec.inputs, &mut inputs)?;
         }
         let outputs = outputs::bind(schema, spec, per.as_ref(), &inputs)?;
-        let mut binding = Self { spec: spec.clone(), per, inputs, outputs, hidden: BTreeSet::new() };
+        let (hidden, upstream) = Default::default();
+        let mut binding = Self { spec: spec.clone(), per, inputs, outputs, hidden, upstream };
+        binding.show_joins();
         // An output that lists nothing may be any property of its type, so it cannot hide them all.
         let own = binding.outputs.iter().filter(|output| output.listed).flat_map(BoundOutput::property_ids).collect();
         binding.hide(&own);
         binding.refuse_reading_outputs()?;
         Ok(binding)
+    }
+
+    /// Makes the references on the routes readable, declared or not.
+    fn show_joins(&mut self) {
+        let joins: BTreeSet<_> = self.hops().flat_map(|hop| [hop.from_property, hop.to_property]).collect();
+        for input in self.inputs.iter_mut().filter(|input| !input.routes.is_empty()) {
+            let declared = input.property_ids();
+            let shown = |p: &&Property| declared.contains(&p.id) || joins.contains(&p.id);
+            input.properties = input.entity.properties.iter().filter(shown).cloned().collect();
+        }
     }
 
     /// Takes properties out of the inputs that list none.
@@ -117,6 +133,11 @@ impl Binding {
         let written = self.outputs.iter().filter(|output| output.extent != Extent::Cells).map(|output| &output.entity);
         let targets = self.outputs.iter().filter_map(|output| output.made_target.as_ref());
         written.chain(targets).flat_map(|entity| entity.key.clone()).collect()
+    }
+
+    /// The keys of the types in which it writes, and so may add or delete entities, declared or not.
+    pub fn written_types(&self) -> BTreeSet<PropertyId> {
+        self.outputs.iter().flat_map(|output| output.entity.key.clone()).collect()
     }
 
     pub fn input(&self, name: &str) -> Result<(usize, &BoundInput)> {

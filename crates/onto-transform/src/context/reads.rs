@@ -101,6 +101,7 @@ impl Context {
     }
 
     /// Queries the inputs as `read` gives them. A table goes by its input's name or its type's.
+    /// A query that uses the present time counts as reading [`Self::now`].
     pub fn sql(&self, query: &str) -> Result<(SchemaRef, Vec<RecordBatch>)> {
         let job = &self.0.job;
         job.used_sql.store(true, Ordering::Relaxed);
@@ -116,6 +117,7 @@ impl Context {
         let tables = job.binding.inputs.iter().map(table).collect::<Result<Vec<_>>>()?;
         let parallelism = if job.shares_cores { Parallelism::OneThread } else { Parallelism::AllCores };
         let answer = onto_sql::query_rows(&tables, query, &[], parallelism, &job.monitor)?;
+        job.read_clock.fetch_or(answer.reads_clock(), Ordering::Relaxed);
         Ok((answer.schema(), answer.collect::<Result<_>>()?))
     }
 }

@@ -59,9 +59,18 @@ impl Graph {
         for node in 0..specs.len() {
             let hidden = graph.below(node).flat_map(|below| graph.bindings[below].writes()).collect();
             graph.bindings[node].hide(&hidden);
-            graph.visit(node);
         }
+        graph.order = graph.clone().into_order()?;
         Ok(graph)
+    }
+
+    /// Any output can delete entities, so where the edges leave a choice, a type's writers go before its readers.
+    fn into_order(mut self) -> Result<Vec<usize>> {
+        self.connect(Binding::written_types, |reader| reader.reads(false), false)?;
+        for node in 0..self.bindings.len() {
+            self.visit(node);
+        }
+        Ok(self.order)
     }
 
     fn refuse_clashes(&self) -> Result<()> {

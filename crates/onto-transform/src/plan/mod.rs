@@ -5,12 +5,12 @@ mod changes;
 
 use std::sync::Arc;
 
-use onto_core::Snapshot;
-use onto_model::records::RunMode;
+use onto_core::{Snapshot, World};
+use onto_model::records::{Checkpoint, RunMode};
 use onto_model::{CommitId, Result};
 use onto_storage::Rows;
 
-use crate::binding::{Binding, BoundOutput, Extent, Fingerprint};
+use crate::binding::{Binding, BoundOutput, Declaration, Extent, Fingerprint};
 use crate::ownership::Ledger;
 pub(crate) use changes::Changes;
 use changes::modified_in;
@@ -55,7 +55,7 @@ impl Plan {
         Self { work, reason: reason.into() }
     }
 
-    /// Plans a run on `now`. Checkpoints are sought among the ancestors of `published`, in that order,
+    /// Plans a run on `now`. Checkpoints are sought among the ancestors of `published`,
     /// since `now` itself may not be published yet.
     pub fn make(
         binding: &Binding,
@@ -71,11 +71,12 @@ impl Plan {
             None => return always("its code cannot be fingerprinted"),
             Some(fingerprint) => fingerprint,
         };
-        let nearest = |wanted: Option<&str>| {
-            let mut found = published.iter().map(|from| now.world().nearest_checkpoint(&spec.name, wanted, *from));
-            found.find_map(Result::transpose).transpose()
-        };
+        let nearest = |wanted: Option<&str>| nearest_checkpoint(now.world(), &spec.name, wanted, published);
         if let Some(checkpoint) = nearest(Some(&fingerprint.to_string()))? {
+            // Changes to what is hidden now go unwatched, which is safe only if the code does without it.
+            if Declaration::at(&checkpoint).is_some_and(|then| !then.upstream.is_disjoint(&binding.hidden)) {
+                return Ok(Self::new(Work::Full, "a transform that ran before it now runs after it"));
+            }
             return Self::since(binding, now.world().snapshot_at(checkpoint.commit)?, now);
         }
         let reason = match nearest(None)?.map(|other| Fingerprint::parse(&other.fingerprint)) {
@@ -110,6 +111,24 @@ impl Plan {
             None => Self::new(Work::Since(changes), reason),
         })
     }
+}
+
+/// The nearest checkpoint of the first of `tips` that has one, unless that of a later tip descends from it.
+fn nearest_checkpoint(
+    world: &World,
+    transform: &str,
+    fingerprint: Option<&str>,
+    tips: &[CommitId],
+) -> Result<Option<Checkpoint>> {
+    let mut nearest: Option<Checkpoint> = None;
+    for tip in tips {
+        if let Some(found) = world.nearest_checkpoint(transform, fingerprint, *tip)?
+            && nearest.as_ref().map_or(Ok(true), |earlier| world.is_ancestor(earlier.commit, found.commit))?
+        {
+            nearest = Some(found);
+        }
+    }
+    Ok(nearest)
 }
 
 fn lost_ledger(binding: &Binding, output: &BoundOutput, then: &Snapshot, now: &Snapshot) -> bool {

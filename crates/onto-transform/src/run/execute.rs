@@ -29,6 +29,7 @@ pub(super) fn execute(
         Work::Owners(owners, _) => owners.clone(),
         _ => walk::all_rows(&job.snapshot.table_by_id(per.id)?)?,
     };
+    shard::probe(transform, job, &owners)?;
     let staged = shard::compute_all(transform, job, &owners, work.changes().is_none(), sharding)?;
     ownership::apply(job, &mut transaction, staged, work.changes())?;
     Ok((transaction, owners.len() as u64))

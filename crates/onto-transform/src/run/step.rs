@@ -10,7 +10,7 @@ use onto_model::{CommitId, CommitInfo, Error, Result, RunStamp};
 use super::options::Limits;
 use super::{Runner, TransformResult, execute::execute, ratio, verify};
 use crate::Transform;
-use crate::binding::{Binding, Fingerprint};
+use crate::binding::{Binding, Declaration, Fingerprint};
 use crate::job::{Identity, Job};
 use crate::plan::{Plan, READS_CLOCK, Work};
 use crate::shard::Sharding;
@@ -70,7 +70,7 @@ impl Step<'_> {
         done.checkpoint = fingerprint.map(|fingerprint| Checkpoint {
             transform: result.transform.clone(),
             fingerprint: fingerprint.with_clock(read_clock).to_string(),
-            declaration: serde_json::json!(self.binding.spec).to_string(),
+            declaration: Declaration::text_of(self.binding),
             commit: output.commit().id,
             run_id: result.run_id.clone(),
             created_at: world.now(),

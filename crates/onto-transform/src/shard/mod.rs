@@ -1,5 +1,6 @@
 //! Shards: a state of the world and some `per` entities, computed here or in another process.
 
+mod probe;
 mod split;
 mod wire;
 mod worker;
@@ -14,6 +15,7 @@ use crate::job::Job;
 use crate::ownership::{Outcome, settle};
 use crate::walk::{self, Subset};
 use crate::{Context, Transform};
+pub(crate) use probe::probe;
 pub(crate) use split::{Sharding, compute_all};
 pub use wire::{Shard, ShardOutput};
 pub use worker::Worker;

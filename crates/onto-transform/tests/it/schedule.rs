@@ -218,6 +218,16 @@ fn a_tick_is_followed_by_what_it_made_stale_and_nothing_else() {
 }
 
 #[test]
+fn a_transform_with_no_inputs_computes_at_every_tick() {
+    let rig = Rig::new("2026-05-01T00:00:00Z", [on("0 * * * *", "UTC", step("a", None)), step("b", Some("a"))]);
+    let mut scheduler = rig.start(ScheduleOptions::default());
+    for runs in 1..=3 {
+        rig.tick(&mut scheduler, 60, 1);
+        assert_eq!([rig.get("a"), rig.get("b")], [Value::Int(runs), Value::Int(runs + 1)]);
+    }
+}
+
+#[test]
 fn what_an_earlier_tick_left_stale_runs_after_the_next() {
     let rig = Rig::new("2026-05-01T00:00:00Z", [on("0 * * * *", "UTC", step("a", Some("raw"))), step("b", Some("a"))]);
     rig.launch("a", &Monitor::default()).unwrap();
