@@ -1,6 +1,7 @@
 //! A schema as people write it: by name, with no ids.
 
 mod describe;
+mod distinct;
 mod document;
 mod read;
 #[cfg(test)]
@@ -94,9 +95,10 @@ impl SchemaDefinition {
 
     /// Reads the same shape from JSON, where a null is a field left out.
     pub fn from_json(text: &str) -> Result<Self> {
-        let json: serde_json::Value =
-            serde_json::from_str(text).map_err(|cause| Error::invalid(format!("not valid JSON: {cause}")))?;
-        json.try_into()
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let invalid = |cause| Error::invalid(format!("not valid JSON: {cause}"));
+        serde_json::from_str::<distinct::Distinct>(text).map_err(invalid)?;
+        serde_json::from_str::<serde_json::Value>(text).map_err(invalid)?.try_into()
     }
 
     /// The text of a schema file, one line for each property.

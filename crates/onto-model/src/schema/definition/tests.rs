@@ -66,6 +66,14 @@ fn json_keeps_its_order_and_takes_null_as_left_out() {
 }
 
 #[test]
+fn json_may_have_a_byte_order_mark_but_no_name_twice() {
+    let json = r#"{"entity": {"T": {"properties": {"id": "int", "n": "string"}}}}"#;
+    assert_eq!(SchemaDefinition::from_json(&format!("\u{feff}{json}")).unwrap().entity.len(), 1);
+    let error = SchemaDefinition::from_json(&json.replace(r#""n""#, r#""id""#)).unwrap_err();
+    assert!(error.message.contains("'id' comes twice at line 1"), "{}", error.message);
+}
+
+#[test]
 fn a_mistake_names_its_place_and_the_way_out() {
     let cases = [
         ("[entities.T]", "no section named 'entities'", "'entity'"),
