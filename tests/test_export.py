@@ -12,7 +12,7 @@ import openpyxl
 import pytest
 
 import ontoworld as ow
-from tables import define, rows
+from tables import define, rows, write
 
 FILES = ["t.csv", "t.tsv", "t.csv.gz", "t.json", "t.jsonl", "t.jsonl.gz", "t.parquet", "t.arrow", "t.xlsx"]
 TEXTS = [
@@ -134,6 +134,14 @@ def test_text_is_never_a_formula(main, tmp_path):
     ]
     main.export("T", tmp_path / "t.csv", escape_formulas=True)
     assert (tmp_path / "t.csv").read_text().splitlines()[1] == "1,'=1+1,-5,2026-03-04"
+
+
+def test_the_command_says_what_a_format_cannot_carry(main, onto, tmp_path):
+    define(main, note="string", extra="json")
+    main.load("T", write(tmp_path, "id,note,extra\n1,=1+1,null\n"))
+    assert "note has text that begins with =" in onto("export", "T", "t.csv").stderr
+    assert onto("export", "T", "t.csv", "--escape-formulas").stderr == ""
+    assert "extra holds the document null" in onto("export", "T", "t.json").stderr
 
 
 def test_other_readers_see_the_same_text(awkward, tmp_path):

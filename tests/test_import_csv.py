@@ -73,6 +73,24 @@ def test_only_quotes_make_empty_text(scores, tmp_path):
     assert column(scores, "name") == [None, "", None, "NA", " x "]
 
 
+def test_text_that_was_guarded_from_a_spreadsheet(scores, tmp_path):
+    scores.load("T", write(tmp_path, 'id,name\n="1",="007"\n2,"=""007"""\n3,="a"&"b"\n'))
+    assert column(scores, "name") == ["007", '="007"', '="a"&"b"']
+
+
+def test_a_file_that_quotes_nothing(scores, onto, tmp_path):
+    path = write(tmp_path, 'id\tname\n1\t"Big" Al\n2\t"Bo\n3\t"Cy"\n', "data.tsv")
+    assert "--no-quotes" in refusal(scores, path)
+    onto("import", "T", path, "--no-quotes")
+    assert column(scores, "name") == ['"Big" Al', '"Bo', '"Cy"']
+
+
+def test_a_sparse_row_is_a_note_only_after_a_gap(main, tmp_path):
+    define(main, id="string", v="string")
+    main.load("T", write(tmp_path, 'id,v\nAnn Lee,"two\nlines"\nBo Wu,\n\nCy,\n'))
+    assert column(main, "id") == ["Ann Lee", "Bo Wu", "Cy"]
+
+
 def test_trim(scores, tmp_path):
     scores.load("T", write(tmp_path, "id,name\n 1 , x \n"), trim=True)
     assert column(scores, "name") == ["x"]
@@ -87,6 +105,9 @@ def test_trim(scores, tmp_path):
         ("id,name,score\n1,a,1\n2,b", "line 3: expected 3 fields, found 2"),
         ("id,name\n1,a\nid,name\n2,b\n", "line 3: the row repeats the header"),
         ("id,name,score\n1,a,1\nTotal,,1\n", "line 3: the last row looks like a row of totals"),
+        ("id,score\n1,1\nTotal,1\n", "line 3: the last row looks like a row of totals"),
+        ("name,id\na,1\n\nSource: our files,\nAll rights kept\n", "line 5: the row looks like a note"),
+        ("id,name\n1,a\nid,name,score\n2,b,1\n3,c,1\n", "line 3: expected 2 fields, found 3"),
         ("id,name,Name\n1,a,b\n", "columns 2 and 3 are both 'name'"),
         ("name,score\na,1\n", "no column for 'id'"),
         ("id,nmae\n1,a\n", "did you mean 'name'"),

@@ -58,6 +58,20 @@ def test_rejected_rows_can_be_corrected_and_imported(people, tmp_path):
     assert [row["id"] for row in read_csv(tmp_path / "again.csv")] == ["3", "4", ""]
 
 
+def test_rejects_do_not_turn_thousands_into_a_fraction(main, tmp_path):
+    define(main, n="int", price="float")
+    rejects = tmp_path / "bad.csv"
+    main.load("T", write(tmp_path, "id;n;price\n1;1;2,5\n2;x;1.250\n"), rejects=rejects)
+    rejects.write_text(rejects.read_text().replace(";x;", ";2;"))
+    assert "--decimal-mark" in refusal(main, rejects)
+
+
+@pytest.mark.parametrize("address", ["postgres://me:hunter2@db/x", "me:hunter2@db/x", "host=db password=hunter2"])
+def test_an_address_given_for_a_file_is_not_repeated(people, address):
+    message = refusal(people, address)
+    assert "address" in message and "hunter2" not in message
+
+
 def test_a_dangling_reference_is_rejected(main, tmp_path):
     parent = {"type": "int", "references": "P"}
     main.apply_schema({"entity": {"P": {"properties": {"id": "int"}}, "T": {"properties": {"id": "int", "p": parent}}}})

@@ -151,3 +151,20 @@ def test_an_unsupported_type_is_named(named, onto, tmp_path):
     pq.write_table(pa.table({"id": [1], "n": pa.array([5], pa.duration("s"))}), tmp_path / "a.parquet")
     for message in (refusal(named, tmp_path / "a.parquet"), onto("schema", "infer", "a.parquet", status=1).stderr):
         assert "column n" in message and "Duration" in message and "not supported" in message
+
+
+def test_one_json_row_is_not_taken_for_the_list_that_it_holds(main, tmp_path):
+    define(main, name="string")
+    main.load("T", write(tmp_path, '{"id": 7, "name": "a", "items": [{"id": 1}]}', "t.json"), ignore_unknown=True)
+    assert rows(main) == [{"id": 7, "name": "a"}]
+
+
+def test_a_sheets_format_with_dashes_keeps_its_zeros(main, tmp_path):
+    define(main, code="string")
+    book = openpyxl.Workbook()
+    book.active.append(["id", "code"])
+    book.active.append([1, 15810042])
+    book.active["B2"].number_format = r"00000\-0000"
+    book.save(tmp_path / "t.xlsx")
+    main.load("T", tmp_path / "t.xlsx")
+    assert main.get("T", 1)["code"] == "015810042"

@@ -44,6 +44,8 @@ def one_column(folder, values, delimiter=","):
             {},
             [date(2026, 4, 3)] * 5,
         ),
+        ("float", [2**63, 10**23], {}, [2.0**63, 1e23]),
+        ("timestamp", ["86400"], {"date_format": "%s"}, [datetime(1970, 1, 2, tzinfo=UTC)]),
         ("date", ["03/04/26"], {"date_format": "%m/%d/%y"}, [date(2026, 3, 4)]),
         (
             "timestamp",
@@ -79,6 +81,9 @@ def test_spellings(main, tmp_path, kind, written, options, expected):
         ("float", ["1.5", "2,5"], "line 3, column v: expected float with a decimal point"),
         ("float", ["1,23,4.5"], "expected float"),
         ("float", ["$5", "€5"], "expected an amount in $"),
+        ("float", ["1.234E3", "1,5E-3"], "line 3, column v: expected float with a decimal point"),
+        ("float", [2**53 + 1], "change its last digits"),
+        ("date", ["2026-03-04T19:00:00-05:00"], "time of day"),
         ("float", ["12%"], "expected float"),
         ("float", ["1e999"], "expected float"),
         ("float", ["n/a"], "--null 'n/a'"),
@@ -99,6 +104,21 @@ def test_spellings(main, tmp_path, kind, written, options, expected):
 def test_what_is_unclear_is_refused(main, tmp_path, kind, written, said):
     define(main, v=kind)
     assert said in refusal(main, one_column(tmp_path, written))
+
+
+@pytest.mark.parametrize(
+    ("written", "pattern", "said"),
+    [
+        ("3/4/26", "%d/%m/%Y", "expected timestamp"),
+        ("3/4/2026 10:00 EST", "%d/%m/%Y %H:%M %Z", "--timezone"),
+        ("3/4/2026 10:00:00.123456789", "%d/%m/%Y %H:%M:%S%.f", "expected timestamp"),
+        ("1700000000000", "%s", "expected timestamp"),
+        ("3/4/2026", "%Q", "not a strftime pattern"),
+    ],
+)
+def test_a_date_format_loses_nothing(main, tmp_path, written, pattern, said):
+    define(main, v="timestamp")
+    assert said in refusal(main, one_column(tmp_path, [written]), date_format=pattern)
 
 
 def test_semicolons_put_a_point_in_doubt(main, tmp_path):

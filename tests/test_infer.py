@@ -5,6 +5,7 @@ import sqlite3
 import tomllib
 from contextlib import closing
 from datetime import date, datetime
+from decimal import Decimal
 
 import openpyxl
 import pytest
@@ -43,6 +44,7 @@ def references(schema):
         (["01012026"], "string"),
         (["+4930123"], "string"),
         (["555 123 456"], "string"),
+        (["192.168.100.200"], "string"),
         (["12E3"], "string"),
         ([str(2**64)], "string"),
         (["1.5", "2,5"], "string"),
@@ -82,6 +84,50 @@ def test_the_header_is_found_without_a_schema(tmp_path, text):
 def test_a_header_with_an_unnamed_column_is_not_taken_for_a_title(tmp_path):
     path = write(tmp_path, ",id,name\n0,7,a\n1,8,b\n")
     assert list(kinds(ow.infer_schema(path)["entity"]["data"])) == ["column_1", "id", "name"]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("1,Ann,3.5\n2,Bo,4\n", "line 1: expected a header, found the value '1'"),
+        ("2026-03-04,5\n2026-03-05,6\n", "line 1: expected a header"),
+        ("id,length\n,m\n1,2.5\n2,3\n", "line 2: the row has only words"),
+        ("Report:,Sales\nDate:,2026-03-04\n\nid,name\n1,a\n2,b\n3,c\n", "if it is the header, give --header-row 4"),
+    ],
+)
+def test_a_doubtful_header_must_be_named(tmp_path, text, said):
+    path = write(tmp_path, text)
+    with pytest.raises(ow.ValidationError) as caught:
+        ow.infer_schema(path)
+    assert said in f"{caught.value} {caught.value.hint}"
+    assert text.split(",")[0] in kinds(ow.infer_schema(path, header_row=1)["entity"]["data"])
+
+
+def test_notes_say_what_to_check(onto, tmp_path):
+    text = 'id,n,price,day,mixed,zip,2026\n1,five,$3.50,3/4/26,1.5,007,1\n2,6,$4,4/4/26,"2,5",123,2\n3,7,,,,456,3\n'
+    order = write(tmp_path, '{"customer": "Ann", "items": [{"id": 1}]}', "order.json")
+    notes = onto("schema", "infer", write(tmp_path, text), order).stderr
+    assert "data.n is a string, though most of it is int: line 2 has 'five'" in notes
+    assert "data.price is a string, which keeps '$3.50' as written" in notes
+    assert "data.day is a string, since '3/4/26' has no century" in notes
+    assert "data.mixed is a string, since its numbers" in notes
+    assert "line 1 is taken as the header, though it holds '2026'" in notes
+    assert "order leaves out what is beside its rows: customer" in notes
+    assert "data.zip" not in notes
+
+
+def test_a_sqlite_decimal_has_the_digits_that_sqlite_shows(main, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as db:
+        db.executescript(
+            "CREATE TABLE t (id INTEGER PRIMARY KEY, d NUMERIC(10,2), x REAL);"
+            "INSERT INTO t VALUES (1, 0.1 + 0.2, 0.1 + 0.2)"
+        )
+    main.load_inferred(tmp_path / "shop.db")
+    assert main.get("t", 1) == {"id": 1, "d": Decimal("0.30"), "x": 0.1 + 0.2}
+
+
+def test_a_pattern_for_unix_times_makes_no_number_a_time(tmp_path):
+    assert kinds(ow.infer_schema(write(tmp_path, "id\n1\n"), date_format="%s")["entity"]["data"]) == {"id": "int"}
 
 
 def test_a_file_with_no_key_appends(main, tmp_path):

@@ -92,6 +92,22 @@ def test_a_file_with_options_and_an_expression(main, folder):
     assert rows(main) == [{"id": 1, "name": None, "length": 175}, {"id": 2, "name": "Bo", "length": 200}]
 
 
+def test_column_types_say_what_an_expression_sees(main, folder):
+    pipeline = """
+        [pipeline.releases]
+        type = "T"
+        file = "releases.csv"
+        column_types = { version = "string", days = "int" }
+        properties = { name = { sql = "'v' || version" }, length = { sql = "days * 24" } }
+    """
+    write(folder, pipeline, "pipelines.toml")
+    write(folder, "id,version,days\n1,1.10,2\n", "releases.csv")
+    main.run_all(folder / "pipelines.toml")[0].raise_for_status()
+    assert rows(main) == [{"id": 1, "name": "v1.10", "length": 48}]
+    write(folder, "id,version,days\n1,1.10,two\n", "releases.csv")
+    assert "line 2, column days: expected int" in str(main.run_all(folder / "pipelines.toml")[0].error)
+
+
 def test_with_no_mappings_columns_go_by_name(main, folder):
     pipeline = (
         '[pipeline.p]\ntype = "T"\nurl = "sqlite:crm.db"\nquery = "SELECT person_no AS id, last AS name FROM people;"'
@@ -114,6 +130,12 @@ def test_with_no_mappings_columns_go_by_name(main, folder):
         ("crm.db", "missing.db", "no such file"),
         ("mode =", "mdoe =", "line 6: unknown field `mdoe`"),
         ("sqlite:crm.db", "postgres://me:hunter2@127.0.0.1/db", "holds a password"),
+        ("sqlite:crm.db", "postgres://127.0.0.1:1/hunter2@127.0.0.1/db", "cannot be read"),
+        ("sqlite:crm.db", "mysql://me@127.0.0.1:1/db?PWD=hunter2", "holds a password"),
+        ('url = "sqlite:crm.db"', 'url_env = "postgres://me:hunter2@127.0.0.1/db"', "name of an environment variable"),
+        ('url = "sqlite:crm.db"', 'url = "postgres://me@127.0.0.1:1/db"\npassword_env = "hunter2"', "is not set"),
+        ('url = "sqlite:crm.db"', 'file = "postgres://me:hunter2@127.0.0.1/db"', "an address"),
+        ("[pipeline.people]", '[pipeline]\nurl = "mysql://me:hunter2@127.0.0.1/db"\n[pipeline.people]', "line 3"),
         ('table = "people"', 'password = "hunter2"', "password_env"),
         ('url = "sqlite:crm.db"', 'url_env = "ONTO_TEST_UNSET"', "ONTO_TEST_UNSET is not set"),
     ],

@@ -117,6 +117,9 @@ pub struct ReadArgs {
     /// One character, or "tab"
     #[arg(long, value_name = "CHAR")]
     delimiter: Option<String>,
+    /// Read " as a character like any other, as many TSV files need
+    #[arg(long)]
+    no_quotes: bool,
     /// A workbook's sheet, by name or by number from 1
     #[arg(long)]
     sheet: Option<String>,
@@ -150,6 +153,7 @@ impl From<ReadArgs> for ReadOptions {
             null: args.null,
             encoding: args.encoding,
             delimiter: args.delimiter,
+            no_quotes: args.no_quotes,
             sheet: args.sheet,
             header_row: args.header_row,
             date_order: args.date_order,

@@ -21,7 +21,7 @@ mod spelling;
 mod table;
 
 pub use database::{Database, Selection};
-pub use export::{write_file, write_to};
+pub use export::{Caveat, write_file, write_to};
 pub use format::Format;
 pub use import::{Evaluate, Import, Rejected, RowCheck};
 pub use infer::{Inferred, InferredTable, infer};

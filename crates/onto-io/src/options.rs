@@ -19,6 +19,8 @@ pub struct ReadOptions {
     pub encoding: Option<String>,
     /// One character, or `tab`.
     pub delimiter: Option<String>,
+    /// Reads `"` as a character like any other, as many TSV files need.
+    pub no_quotes: bool,
     /// The name of a workbook's sheet, or its number from 1.
     pub sheet: Option<String>,
     /// The line or row of the header, from 1.

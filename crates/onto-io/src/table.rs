@@ -22,6 +22,10 @@ pub(crate) struct Table {
     pub headers: Vec<Header>,
     /// Semicolons between fields suggest a country that writes decimal commas.
     pub has_semicolons: bool,
+    /// The position of a header that was found in a grid, and not named by the user.
+    pub found_header: Option<u64>,
+    /// What the source holds beside its rows, and is not read.
+    pub left_out: Option<String>,
     pub rows: Rows,
 }
 
@@ -74,7 +78,15 @@ impl RawBatch {
 impl Table {
     /// A table whose positions are rows.
     pub fn new(name: String, headers: Vec<Header>, scan: Scan) -> Self {
-        Self { name, unit: "row", headers, has_semicolons: false, rows: Rows::Repeatable(scan) }
+        Self {
+            name,
+            unit: "row",
+            headers,
+            has_semicolons: false,
+            found_header: None,
+            left_out: None,
+            rows: Rows::Repeatable(scan),
+        }
     }
 
     /// The way to read it again, unless it is a stream.
@@ -147,6 +159,11 @@ impl<'a> Batcher<'a> {
     /// The row added last, unless it has been flushed.
     pub fn last_row(&self) -> impl Iterator<Item = Cell<'_>> {
         self.columns.iter().map(|column| column.get(self.lines.len().saturating_sub(1)))
+    }
+
+    /// The position of that row.
+    pub fn last_line(&self) -> Option<u64> {
+        self.lines.last().copied()
     }
 
     /// Marks the row added last as wrong.

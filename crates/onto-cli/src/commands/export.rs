@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use onto_model::{Error, Result};
-use onto_service::{ExportOptions, Format};
+use onto_service::{Caveat, ExportOptions, Format};
 
 use crate::arguments::parsed;
 use crate::context::Context;
@@ -41,17 +41,24 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
     let Args { type_name, file, at, format, null, delimiter, sheet, escape_formulas } = args;
     let mut options = ExportOptions { format, null, delimiter, sheet, escape_formulas };
     let (out, snapshot) = (&context.out, context.world()?.snapshot(context.at(&at))?);
-    if file == Path::new("-") {
+    let is_standard = file == Path::new("-");
+    if is_standard {
         if let Some(binary @ (Format::Parquet | Format::Arrow | Format::Xlsx)) = format.filter(|_| out.is_terminal) {
             return Err(Error::invalid(format!("{binary} cannot be shown on a terminal")).with_hint("name a file"));
         }
         options.format = format.or(out.json.then_some(Format::Json));
-        let rows = snapshot.scan(&type_name, &context.monitor)?.into_reader();
-        return out.stream(|writer| onto_service::write_to(writer, rows, &options)).map(drop);
     }
-    let rows = onto_service::export(snapshot.as_ref(), &type_name, &file, &options, &context.monitor)?;
-    let file = file.display().to_string();
-    out.result(json::object([("rows", json::number(rows)), ("file", file.as_str().into())]), || {
-        out.say(format!("Wrote {} to {file}", count(rows, "row")))
-    })
+    let caveat = Caveat::default();
+    let rows = caveat.watch(snapshot.scan(&type_name, &context.monitor)?.into_reader(), &file, &options);
+    if is_standard {
+        out.stream(|writer| onto_service::write_to(writer, rows, &options))?;
+    } else {
+        let rows = onto_service::write_file(&file, rows, &options)?;
+        let file = file.display().to_string();
+        out.result(json::object([("rows", json::number(rows)), ("file", file.as_str().into())]), || {
+            out.say(format!("Wrote {} to {file}", count(rows, "row")))
+        })?;
+    }
+    caveat.text().into_iter().for_each(|text| out.note(text));
+    Ok(())
 }

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use onto_model::{Error, Result};
 use serde::{Deserialize, Serialize};
-use url::Url;
+use url::{Position, Url};
 
 use crate::limits;
 use crate::table::{Header, Sink, Table};
@@ -66,7 +66,8 @@ impl Database {
             return Ok(Self::Sqlite(folder.join(path)));
         }
         let parsed = parse_url(url)?;
-        if parsed.password().is_some() || parsed.query_pairs().any(|(name, _)| name.contains("password")) {
+        let is_secret = |name: &str| ["pass", "pwd"].iter().any(|word| name.to_lowercase().contains(word));
+        if parsed.password().is_some() || parsed.query_pairs().any(|(name, _)| is_secret(&name)) {
             return Err(Error::invalid("the database URL holds a password").with_hint(
                 "take it out, and put it in PGPASSWORD, MYSQL_PWD or the variable that a pipeline's password_env names",
             ));
@@ -137,14 +138,30 @@ fn sqlite_path(url: &str) -> Option<&str> {
 /// The message never repeats the URL, which may hold a password.
 fn parse_url(url: &str) -> Result<Url> {
     let known = |url: &Url| ["postgres", "postgresql", "mysql", "mariadb"].contains(&url.scheme());
-    Url::parse(url).ok().filter(|url| known(url) && url.has_host()).ok_or_else(|| {
+    // A `/`, `?` or `#` in a password ends the host early, and the rest would be shown as part of the address.
+    let is_whole = |url: &Url| !url[Position::BeforePath..].contains('@');
+    Url::parse(url).ok().filter(|url| known(url) && url.has_host() && is_whole(url)).ok_or_else(|| {
         Error::invalid("the database URL cannot be read")
             .with_hint("write postgres://USER@HOST:PORT/DATABASE, mysql://USER@HOST:PORT/DATABASE or sqlite:PATH")
     })
 }
 
+/// Refuses an address that was given for a file, without repeating it, since it may hold a password.
+pub(crate) fn refuse_address(path: &Path) -> Result<()> {
+    let text = path.to_string_lossy().to_lowercase();
+    let has_login = text.split_once('@').is_some_and(|(login, _)| login.contains(':'));
+    if (has_login || ["://", "password=", "pwd="].iter().any(|part| text.contains(part))) && !path.exists() {
+        return Err(Error::invalid("an address was given where a file is expected").with_hint(
+            "download a file first. For a database, give postgres://USER@HOST/DATABASE to --infer or as a pipeline's url",
+        ));
+    }
+    Ok(())
+}
+
 fn variable(name: &str) -> Result<String> {
     std::env::var(name).map_err(|_| {
+        // Anything but a name in the usual capitals may be the password itself, put there by mistake.
+        let name = if name.contains(char::is_lowercase) { "that password_env or url_env names" } else { name };
         Error::invalid(format!("the environment variable {name} is not set")).with_hint("set it, and run again")
     })
 }

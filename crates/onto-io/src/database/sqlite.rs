@@ -50,14 +50,19 @@ impl Engine for Sqlite {
         let connection = self.connect()?;
         let mut statement = connection.prepare(query).map_err(query_failed)?;
         let width = statement.column_count();
+        let is_decimal = |column: rusqlite::Column<'_>| {
+            matches!(column.decl_type().and_then(declared_kind), Some(PropertyType::Decimal { .. }))
+        };
+        let decimals: Vec<bool> = statement.columns().map(is_decimal).collect();
         let (mut batcher, mut cells, mut count) = (Batcher::new(width, sink), Cells::default(), 0);
         let mut rows = statement.query([]).map_err(query_failed)?;
         while let Some(row) = rows.next().map_err(query_failed)? {
             cells.clear();
-            for column in 0..width {
+            for (column, is_decimal) in decimals.iter().enumerate() {
                 match row.get_ref(column).map_err(query_failed)? {
                     ValueRef::Null => cells.push("", Mark::Null),
                     ValueRef::Integer(int) => cells.push(&int.to_string(), Mark::Number),
+                    ValueRef::Real(float) if *is_decimal => cells.push(&as_decimal(float), Mark::Number),
                     ValueRef::Real(float) => cells.push(&Value::Float(float).to_string(), Mark::Number),
                     ValueRef::Text(text) => cells.push_utf8(text, Mark::Text),
                     ValueRef::Blob(bytes) => cells.push_bytes(bytes),
@@ -68,6 +73,14 @@ impl Engine for Sqlite {
         }
         batcher.flush()
     }
+}
+
+/// SQLite keeps a decimal as a float, of which 15 digits count: 0.1 + 0.2 is stored as 0.30000000000000004.
+fn as_decimal(float: f64) -> String {
+    // Past this, rounding would reach the cents.
+    const LARGEST: f64 = 1e13;
+    let rounded = format!("{float:.14e}").parse().ok().filter(|_| float.abs() < LARGEST);
+    Value::Float(rounded.unwrap_or(float)).to_string()
 }
 
 /// SQLite takes any words for a type, and looks for parts of them as this does.

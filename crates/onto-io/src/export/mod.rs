@@ -1,5 +1,6 @@
 //! Writing an Arrow stream as a file that imports as the same values.
 
+mod caveat;
 mod delimited;
 mod json;
 mod workbook;
@@ -18,6 +19,7 @@ use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
 use crate::{Format, WriteOptions, format, read};
+pub use caveat::Caveat;
 pub(crate) use delimited::{needs_quotes, unescape_formula};
 
 /// The field metadata that names a type which Arrow's own types cannot tell, such as `list<json>`.

@@ -74,7 +74,11 @@ impl CellReader<'_> {
     pub fn float(&self, cell: Cell<'_>) -> Result<Option<f64>> {
         let Some(text) = cell.value(&self.options.null) else { return Ok(None) };
         let number = self.number(cell, text).or_else(|error| number::is_word(text).then_some(text.into()).ok_or(error));
-        match Value::parse(&number?, self.kind) {
+        let number = number?;
+        match Value::parse(&number, self.kind) {
+            Ok(Value::Float(float)) if rounds_whole_number(float, &number) => Err(self
+                .misfit(cell)
+                .with_hint("a float would change its last digits: make the property an int or a decimal")),
             Ok(Value::Float(float)) => Ok(Some(float)),
             _ => Err(self.misfit(cell)),
         }
@@ -140,6 +144,7 @@ impl CellReader<'_> {
             && !has_zone_name
             && zone.is_none()
             && date::is_iso(text)
+            && (*self.kind == PropertyType::Timestamp || !text.contains(':'))
             && let Ok(value) = Value::parse(text, self.kind)
         {
             return Ok(value);
@@ -173,7 +178,7 @@ impl CellReader<'_> {
             }
             _ if misfit.hint.is_some() => misfit,
             _ if cell.text.trim().parse::<f64>().is_ok() => misfit.with_hint(
-                "this may be a spreadsheet's serial number or a Unix time: format the column as dates and save it again",
+                "if it is a spreadsheet's serial number, format the column as dates; if a Unix time, give --date-format %s",
             ),
             _ => misfit.with_hint("write it like 2026-03-31 14:30:00, or give its pattern: --date-format %d/%m/%y"),
         }
@@ -189,6 +194,18 @@ impl CellReader<'_> {
             _ => error,
         }
     }
+}
+
+/// Whether `text` is a whole number, and neither the float's exact value nor its shortest spelling.
+fn rounds_whole_number(float: f64, text: &str) -> bool {
+    const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+    if float.abs() < EXACT {
+        return false;
+    }
+    let digits = text.trim_start_matches(['-', '0']);
+    digits.bytes().all(|byte| byte.is_ascii_digit())
+        && digits != float.abs().to_string()
+        && digits != format!("{:.0}", float.abs())
 }
 
 fn exact_in_sheet(text: &str) -> Result<&str> {

@@ -14,7 +14,7 @@ use arrow::ipc::writer::StreamWriter;
 use onto_model::Result;
 
 use super::faults::Faults;
-use crate::table::{Column, Header, RawBatch};
+use crate::table::{Column, RawBatch, Table};
 use crate::{Format, ReadOptions, WriteOptions, export};
 
 pub(super) const LINE: &str = "_rejected_line";
@@ -39,17 +39,20 @@ pub(super) struct Rejects {
     schema: SchemaRef,
     kept: StreamWriter<BufWriter<File>>,
     rejected: Rejected,
+    /// Kept, since with commas a lone `1.234` from such a file would be read back as a fraction.
+    has_semicolons: bool,
 }
 
 impl Rejects {
-    pub fn new(path: &Path, headers: &[Header], rejected: Rejected) -> Result<Self> {
+    pub fn new(path: &Path, table: &Table, rejected: Rejected) -> Result<Self> {
+        let headers = &table.headers;
         let columns: Vec<usize> =
             (0..headers.len()).filter(|at| ![LINE, REASON].contains(&headers[*at].name.as_str())).collect();
         let own = [Field::new(LINE, DataType::Int64, true), Field::new(REASON, DataType::Utf8, true)];
         let fields = columns.iter().map(|at| Field::new(&headers[*at].name, DataType::Utf8, true)).chain(own);
         let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
         let kept = StreamWriter::try_new(BufWriter::new(tempfile::tempfile()?), &schema)?;
-        Ok(Self { path: path.into(), columns, schema, kept, rejected })
+        Ok(Self { path: path.into(), columns, schema, kept, rejected, has_semicolons: table.has_semicolons })
     }
 
     pub fn add(&mut self, batch: &RawBatch, faults: &Faults, options: &ReadOptions) -> Result<()> {
@@ -78,7 +81,9 @@ impl Rejects {
     pub fn finish(self) -> Result<()> {
         let mut kept = self.kept.into_inner()?.into_inner().map_err(std::io::IntoInnerError::into_error)?;
         kept.rewind()?;
-        let options = WriteOptions { format: Format::of_path(&self.path).or(Some(Format::Csv)), ..Default::default() };
+        let format = Format::of_path(&self.path).unwrap_or(Format::Csv);
+        let delimiter = (self.has_semicolons && format == Format::Csv).then(|| ";".into());
+        let options = WriteOptions { format: Some(format), delimiter, ..Default::default() };
         export::write_file(&self.path, StreamReader::try_new(BufReader::new(kept), None)?, &options).map(drop)
     }
 }

@@ -14,7 +14,7 @@ use super::rejects::{Rejected, Rejects};
 use super::survey::{Reading, Survey};
 use super::{Feed, Plan, RowCheck, column};
 use crate::ReadOptions;
-use crate::spelling::Spelling;
+use crate::spelling::{Spelling, date};
 use crate::table::{Batches, Column, RawBatch, Table};
 
 pub(super) struct Stream {
@@ -40,6 +40,7 @@ pub(super) struct Stream {
 
 impl Stream {
     pub fn new(table: Table, mut plan: Plan, options: &ReadOptions) -> Result<Self> {
+        options.date_format.as_deref().map(date::check_pattern).transpose()?;
         let reading = |column: usize, kind| Reading {
             column,
             name: table.headers.get(column).map_or("", |header| header.name.trim()).into(),
@@ -56,7 +57,7 @@ impl Stream {
             }
         }
         let rejected = Rejected::default();
-        let rejects = options.rejects.as_ref().map(|path| Rejects::new(path, &table.headers, rejected.clone()));
+        let rejects = options.rejects.as_ref().map(|path| Rejects::new(path, &table, rejected.clone()));
         Ok(Self {
             schema: Arc::new(Schema::new(
                 plan.outputs.iter().map(|(property, _)| property.field()).collect::<Vec<_>>(),

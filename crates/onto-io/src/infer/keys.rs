@@ -1,5 +1,7 @@
 //! Choosing keys and references. Names suggest them, and the values must agree.
 
+use std::cell::LazyCell;
+
 use foldhash::HashSet;
 use onto_model::PropertyType;
 
@@ -72,7 +74,9 @@ fn is_key(table: &TableProfile, key: &[usize]) -> bool {
 /// The table that a column refers to, and how many of its values are not there.
 fn target_of(tables: &[TableProfile], from: usize, at: usize) -> Option<(usize, usize)> {
     let (table, column) = (&tables[from], &tables[from].columns[at]);
-    let values: HashSet<u64> = column.hashes.as_ref()?.iter().copied().filter(|hash| *hash != NULL).collect();
+    let hashes = column.hashes.as_ref()?;
+    // Most columns have no candidate, and the set is the largest thing that inference holds.
+    let values = LazyCell::new(|| hashes.iter().copied().filter(|hash| *hash != NULL).collect::<HashSet<u64>>());
     let candidates = tables.iter().enumerate().filter_map(|(to, target)| {
         let &[key_at] = target.key.as_slice() else { return None };
         let key = &target.columns[key_at];

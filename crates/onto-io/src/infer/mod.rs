@@ -1,5 +1,6 @@
 //! Proposing a schema from files and databases.
 
+mod doubts;
 mod keys;
 mod profile;
 mod shape;
@@ -73,7 +74,7 @@ pub(crate) fn kinds(table: &Table, columns: &[usize], options: &ReadOptions) -> 
     let mut shapes: Vec<_> = columns.iter().map(|at| (*at, shape::Shape::default())).collect();
     if let Some(scan) = table.scan().filter(|_| columns.iter().any(|at| table.headers[*at].kind.is_none())) {
         scan(&mut |batch| {
-            shapes.iter_mut().for_each(|(at, shape)| shape.observe(&batch.columns[*at], options));
+            shapes.iter_mut().for_each(|(at, shape)| shape.observe(&batch.columns[*at], &batch.lines, options));
             Ok(())
         })?;
     }

@@ -7,7 +7,7 @@ use foldhash::quality::FixedState;
 use onto_model::{Error, PropertyType, Result};
 
 use super::shape::Shape;
-use super::words;
+use super::{doubts, words};
 use crate::database::Declared;
 use crate::import::is_bookkeeping;
 use crate::read::Expected;
@@ -42,9 +42,17 @@ impl TableProfile {
     pub fn read(name: &str, source: &Source, declared: Declared, notes: &mut Vec<String>) -> Result<Self> {
         let options = source.options();
         let table = source.open(&Expected::default())?;
+        notes.extend(
+            table.left_out.iter().map(|members| format!("{name} leaves out what is beside its rows: {members}")),
+        );
         let headers: Vec<(usize, Header)> =
             table.headers.into_iter().enumerate().filter(|(_, header)| !is_bookkeeping(&header.name)).collect();
         check_names(&headers).map_err(|error| error.at(&table.name))?;
+        let found_header =
+            table.found_header.map(|line| doubts::FoundHeader { source: &table.name, unit: table.unit, line });
+        if let Some(header) = &found_header {
+            notes.extend(header.check_names(headers.iter().map(|(_, header)| header.name.trim()))?);
+        }
         let is_declared =
             |name: &String| declared.key.contains(name) || declared.references.iter().any(|[from, ..]| from == name);
         let start = |(at, header): &(usize, Header)| {
@@ -59,15 +67,18 @@ impl TableProfile {
                 match &batch.columns[*at] {
                     _ if header.kind.is_some() => {}
                     Column::Arrow(array) => return Err(unsupported(array.data_type(), header).at(&table.name)),
-                    cells => shape.observe(cells, options),
+                    cells => shape.observe(cells, &batch.lines, options),
                 }
                 column.remember(&batch.columns[*at], options)?;
             }
         }
+        if let Some(header) = &found_header {
+            header.check_rows_below(columns.iter().map(|(_, shape)| shape))?;
+        }
         let finish = |((_, header), (column, shape)): ((usize, Header), (ColumnProfile, Shape))| {
-            if let Some((word, kind)) = shape.spoiler() {
-                notes.push(format!("{name}.{} is a string, but would be {kind} with --null '{word}'", column.name));
-            }
+            notes.extend(
+                doubts::why_text(&shape, table.unit).map(|why| format!("{name}.{} is a string, {why}", column.name)),
+            );
             ColumnProfile { kind: header.kind.unwrap_or_else(|| shape.kind()), ..column }
         };
         let columns = headers.into_iter().zip(columns).map(finish).collect();

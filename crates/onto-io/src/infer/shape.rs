@@ -9,11 +9,16 @@ use crate::table::Column;
 use crate::{DateOrder, DecimalMark, ReadOptions};
 
 const DECIMAL_DIGITS: usize = 38;
+/// A column is text for good once it has this many texts, and they outnumber its other values.
+const CONVINCING_TEXTS: u64 = 30;
 
 /// What has been seen in a column.
 #[derive(Debug, Default)]
 pub(super) struct Shape {
-    text: bool,
+    /// The cells that can only be text.
+    pub texts: Tally,
+    /// The numbers, dates and booleans.
+    pub values: Tally,
     json: bool,
     bytes: bool,
     dates: bool,
@@ -30,6 +35,25 @@ pub(super) struct Shape {
     null_word: Option<String>,
 }
 
+/// Some of a column's cells: how many, and where.
+#[derive(Debug, Default)]
+pub(super) struct Tally {
+    pub count: u64,
+    pub first: String,
+    pub first_line: u64,
+    pub last_line: u64,
+}
+
+impl Tally {
+    fn add(&mut self, text: &str, line: u64) {
+        if self.count == 0 {
+            (self.first, self.first_line) = (text.into(), line);
+        }
+        self.count += 1;
+        self.last_line = line;
+    }
+}
+
 #[derive(Debug, Default)]
 struct Numbers {
     impossible: bool,
@@ -41,44 +65,52 @@ struct Numbers {
 }
 
 impl Shape {
-    pub fn observe(&mut self, column: &Column, options: &ReadOptions) {
+    pub fn observe(&mut self, column: &Column, lines: &[u64], options: &ReadOptions) {
         let Column::Cells(cells) = column else { return };
-        for cell in cells.iter() {
-            if self.text {
+        for (cell, line) in cells.iter().zip(lines) {
+            if self.texts.count > self.values.count.max(CONVINCING_TEXTS) {
                 return;
             }
             if let Some(text) = cell.value(&options.null) {
-                self.observe_cell(Cell { text, ..cell }, options);
+                self.observe_cell(Cell { text, ..cell }, *line, options);
             }
         }
     }
 
-    fn observe_cell(&mut self, cell: Cell<'_>, options: &ReadOptions) {
+    fn observe_cell(&mut self, cell: Cell<'_>, line: u64, options: &ReadOptions) {
         let text = cell.text;
         let is_word = |words: [&str; 2]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
-        let by_pattern = options.date_format.as_ref().and_then(|pattern| date::read_as(text, pattern));
+        // Any whole number could be a Unix time, so that pattern shows nothing.
+        let pattern = options.date_format.as_ref().filter(|pattern| !pattern.contains("%s"));
+        let by_pattern = pattern.and_then(|pattern| date::read_as(text, pattern));
         match cell.mark {
             Mark::Json => self.json = true,
             Mark::Bytes => self.bytes = true,
             Mark::Broken => {}
             _ if number::is_word(text) => self.float_words = true,
-            _ if looks_like_null(text) => self.null_word = Some(text.into()),
+            _ if looks_like_null(text) => {
+                self.null_word = Some(text.into());
+                return;
+            }
             _ if is_word(["true", "false"]) => self.booleans = true,
             _ if is_word(["yes", "no"]) || is_word(["y", "n"]) => {
                 self.yes_and_no[usize::from(spelling::boolean(text) == Some(true))] = true;
             }
             _ if by_pattern.is_none() && self.observe_number(cell, options) => {}
             // Eight digits with a leading zero are a code, though they could be a date.
-            _ if by_pattern.is_none() && text.bytes().all(|byte| byte.is_ascii_digit()) => self.text = true,
+            _ if by_pattern.is_none() && text.bytes().all(|byte| byte.is_ascii_digit()) => {
+                return self.texts.add(text, line);
+            }
             _ => match by_pattern
                 .or_else(|| date::read(text, DateOrder::Dmy))
                 .or_else(|| date::read(text, DateOrder::Mdy))
             {
                 Some(written) if written.time.is_some() => self.times = true,
                 Some(_) => self.dates = true,
-                None => self.text = true,
+                None => return self.texts.add(text, line),
             },
         }
+        self.values.add(text, line);
     }
 
     fn observe_number(&mut self, cell: Cell<'_>, options: &ReadOptions) -> bool {
@@ -103,22 +135,32 @@ impl Shape {
     }
 
     pub fn kind(&self) -> PropertyType {
-        match self.null_word {
-            Some(_) if !self.json => PropertyType::String,
-            _ => self.kind_of_values(),
-        }
+        let has_text = self.null_word.is_some() || self.texts.count > 0;
+        if has_text && !self.json { PropertyType::String } else { self.kind_of_values() }
     }
 
     /// The word that alone keeps the column from having a narrower type, with that type.
     pub fn spoiler(&self) -> Option<(&str, PropertyType)> {
         let kind = self.kind_of_values();
-        self.null_word.as_deref().filter(|_| kind != self.kind()).map(|word| (word, kind))
+        self.null_word.as_deref().filter(|_| self.texts.count == 0 && kind != self.kind()).map(|word| (word, kind))
+    }
+
+    /// The type of most of the column, if that is narrower than text.
+    pub fn usual_kind(&self) -> Option<PropertyType> {
+        let kind = self.kind_of_values();
+        (self.values.count >= self.texts.count && !matches!(kind, PropertyType::String | PropertyType::Json))
+            .then_some(kind)
+    }
+
+    /// Whether it has only numbers, which no one type and decimal mark can hold.
+    pub fn has_unfit_numbers(&self) -> bool {
+        self.texts.count == 0 && self.bare_numbers && self.number_kind().is_none()
     }
 
     fn kind_of_values(&self) -> PropertyType {
         let numbers = self.bare_numbers || self.quoted_numbers || self.float_words;
         let booleans = self.booleans || self.yes_and_no.contains(&true);
-        let families = [self.text, self.bytes, self.dates || self.times, booleans, numbers];
+        let families = [self.bytes, self.dates || self.times, booleans, numbers];
         match families.iter().filter(|seen| **seen).count() {
             _ if self.json => PropertyType::Json,
             1 if self.bytes => PropertyType::Bytes,
@@ -168,13 +210,14 @@ impl Numbers {
     }
 }
 
-/// Digits whose spelling matters: postal codes, phone numbers, prices with their currency, and `12E3`.
+/// Digits whose spelling matters: postal codes, phone numbers, IP addresses, prices with their currency, and `12E3`.
 fn looks_like_code(text: &str) -> bool {
     let unsigned = text.trim_start_matches(['-', '−']);
     let has_mark = text.contains(['.', ',']);
     matches!(unsigned.as_bytes(), [b'0', b'0'..=b'9', ..])
         || !unsigned.starts_with(|c: char| c.is_ascii_digit() || c == '.')
         || !text.ends_with(|c: char| c.is_ascii_digit())
+        || text.parse::<std::net::Ipv4Addr>().is_ok()
         || (!has_mark && text.contains(' '))
         || (!has_mark && text.contains(['e', 'E']) && !unsigned.contains(['+', '-']))
 }

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use onto_model::{Error, Result, WriteMode};
+use onto_model::{Error, PropertyType, Result, WriteMode};
 use serde::Deserialize;
 
 use super::{Mapping, Pipeline};
+use crate::database::refuse_address;
 use crate::{Database, ReadOptions, Selection, Source};
 
 #[derive(Deserialize)]
@@ -38,6 +39,8 @@ struct Entry {
     options: ReadOptions,
     #[serde(default)]
     properties: IndexMap<String, Mapping>,
+    #[serde(default)]
+    column_types: IndexMap<String, PropertyType>,
 }
 
 #[derive(Default, Deserialize)]
@@ -54,10 +57,13 @@ impl Pipeline {
         let name = path.display();
         let text = std::fs::read_to_string(path).map_err(|cause| Error::from(cause).at(&name))?;
         let document: Document = toml::from_str(&text).map_err(|cause| {
-            // The parser's own report quotes the line, which may hold a password.
+            // The parser's own report quotes the line, and its message the value. Either may hold a password.
+            let message = match (cause.message().split_once(" \""), cause.message().rsplit_once('"')) {
+                (Some((start, _)), Some((_, end))) if start.starts_with("invalid ") => format!("{start}{end}"),
+                _ => cause.message().into(),
+            };
             let before = cause.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            let error =
-                Error::invalid(format!("{name}, line {}: {}", before.matches('\n').count() + 1, cause.message()));
+            let error = Error::invalid(format!("{name}, line {}: {message}", before.matches('\n').count() + 1));
             match cause.message().starts_with("unknown field `password`") {
                 true => error.with_hint("put the password in an environment variable, and name that with password_env"),
                 false => error,
@@ -77,6 +83,12 @@ impl Entry {
     fn into_pipeline(self, name: &str, folder: &Path) -> Result<Pipeline> {
         let options =
             ReadOptions { rejects: self.options.rejects.as_ref().map(|path| folder.join(path)), ..self.options };
+        let is_name = |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if !self.url_env.iter().chain(&self.password_env).all(is_name) {
+            return Err(Error::invalid("password_env and url_env take the name of an environment variable")
+                .with_hint("write the name alone, such as CRM_PASSWORD, and set that variable"));
+        }
+        self.file.iter().try_for_each(|file| if folder.join(file).exists() { Ok(()) } else { refuse_address(file) })?;
         let database = match (self.url, self.url_env, self.password_env) {
             (None, None, None) => None,
             (Some(url), None, password_env) => Some(Database::from_url(&url, password_env, folder)?),
@@ -103,6 +115,7 @@ impl Entry {
             source,
             mode: if matches!(self.mode, Mode::Replace) { WriteMode::Replace } else { WriteMode::Upsert },
             mappings: self.properties,
+            column_types: self.column_types,
             schedule: self.schedule,
             timezone: self.timezone,
             max_change_ratio: self.max_change_ratio,

@@ -37,6 +37,8 @@ pub struct Pipeline {
     pub mode: WriteMode,
     /// By property. With none, every source column goes to the property of its name.
     pub mappings: IndexMap<String, Mapping>,
+    /// By source column: the type that expressions see, in place of the declared or inferred one.
+    pub column_types: IndexMap<String, PropertyType>,
     /// A cron expression.
     pub schedule: Option<String>,
     /// The schedule's time zone.
@@ -94,7 +96,7 @@ impl Pipeline {
         implied.chain(given).collect::<Result<_>>().map_err(|error| error.at(format_args!("pipeline {}", self.name)))
     }
 
-    /// The columns that some expression names, each with the type that the source declares or its values show.
+    /// The columns that some expression names, each with the type that is given, declared or shown by its values.
     fn operands(&self, table: &Table) -> Result<Vec<(usize, PropertyType)>> {
         let is_named = |name: &str| {
             let name = name.trim().to_lowercase();
@@ -106,8 +108,15 @@ impl Pipeline {
                     .any(|(at, _)| !sql[..at].ends_with(is_word) && !sql[at + name.len()..].starts_with(is_word))
             })
         };
-        let columns: Vec<usize> = (0..table.headers.len()).filter(|at| is_named(&table.headers[*at].name)).collect();
+        let headers = || table.headers.iter().map(|header| header.name.as_str());
+        let mut given = IndexMap::new();
+        for (name, kind) in &self.column_types {
+            let unknown = || Error::unknown("column", name, headers()).at(&table.name);
+            given.insert(names::find(name, headers()).ok_or_else(unknown)?, kind.clone());
+        }
+        let is_open = |at: &usize| !given.contains_key(at) && is_named(&table.headers[*at].name);
+        let columns: Vec<usize> = (0..table.headers.len()).filter(is_open).collect();
         let kinds = infer::kinds(table, &columns, self.source.options())?;
-        Ok(columns.into_iter().zip(kinds).collect())
+        Ok(columns.into_iter().zip(kinds).chain(given).collect())
     }
 }

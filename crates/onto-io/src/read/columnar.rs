@@ -25,7 +25,15 @@ pub(crate) fn of_stream(reader: Box<dyn RecordBatchReader + Send>, name: &str) -
         Err(cause) => vec![Err(Error::from(cause))],
     });
     let rows = Rows::Once(Box::new(batches.map(move |batch| Ok(RawBatch::of_arrow(&batch?, &mut rows_before)))));
-    Ok(Table { name: name.into(), unit: "row", headers, has_semicolons: false, rows })
+    Ok(Table {
+        name: name.into(),
+        unit: "row",
+        headers,
+        has_semicolons: false,
+        found_header: None,
+        left_out: None,
+        rows,
+    })
 }
 
 pub(super) fn open_parquet(input: Input) -> Result<Table> {

@@ -32,11 +32,13 @@ pub(super) fn open(input: Input, format: Format, options: &ReadOptions, expected
     let usual = if format == Format::Tsv { b'\t' } else { b',' };
     let delimiter = options::delimiter(options.delimiter.as_deref())?
         .or(declared)
-        .or_else(|| if expected.columns.is_empty() { None } else { by_header(&input, first_line, usual, expected) })
+        .or_else(|| {
+            if expected.columns.is_empty() { None } else { by_header(&input, first_line, usual, options, expected) }
+        })
         .or_else(|| sniff(&start))
         .unwrap_or(usual);
 
-    let mut dialect = Dialect::new(delimiter);
+    let mut dialect = Dialect::new(delimiter, options);
     let mut sample = sample_of(dialect)?;
     if is_spaced(grid::from_header(&sample, options, expected)) {
         dialect.is_spaced = true;
@@ -54,11 +56,11 @@ pub(super) fn open(input: Input, format: Format, options: &ReadOptions, expected
 }
 
 /// The first delimiter that splits an early row into several expected names, else the first that gives one.
-fn by_header(input: &Input, first_line: u64, usual: u8, expected: &Expected) -> Option<u8> {
+fn by_header(input: &Input, first_line: u64, usual: u8, options: &ReadOptions, expected: &Expected) -> Option<u8> {
     let mut best = None;
     for delimiter in std::iter::once(usual).chain(USUAL_DELIMITERS.into_iter().filter(|other| *other != usual)) {
         let (mut matches, mut rows) = (0, 0);
-        let tried = Dialect::new(delimiter).read(input, first_line, &mut |row| {
+        let tried = Dialect::new(delimiter, options).read(input, first_line, &mut |row| {
             matches = row.matches(expected).max(matches);
             rows += 1;
             Ok(if matches > 1 || rows > grid::TITLE_ROWS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })

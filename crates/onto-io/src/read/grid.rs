@@ -68,12 +68,14 @@ pub(super) fn from_header<'a>(sample: &'a [Row], options: &ReadOptions, expected
     &sample[position..]
 }
 
-/// The first row that is all expected names and as wide as the data, else the first with the most such names.
+/// The first row that is all expected names and has data below it, else the first with the most such names.
 fn by_names(sample: &[Row], expected: &Expected) -> Option<usize> {
     let matches: Vec<usize> = sample.iter().take(TITLE_ROWS).map(|row| row.matches(expected)).collect();
     let most = matches.iter().copied().max().filter(|most| *most > 0)?;
     let width = usual_width(sample);
-    sample.iter().zip(matches).position(|(row, count)| count == most || (count == row.filled() && count >= width))
+    // In files that were joined, a later header may have more columns. The rows above it are still data.
+    let heads_data = |at: usize| matches[at] >= width || (matches[at] > 1 && matches.get(at + 1) == Some(&0));
+    (0..matches.len()).find(|&at| matches[at] == most || (matches[at] == sample[at].filled() && heads_data(at)))
 }
 
 /// The first row that is as full as the data, or a nearly full row of words just above it.
@@ -139,15 +141,20 @@ impl Layout {
             cell if cell.is_blank() => Header::untyped(format!("column_{}", at + 1)),
             cell => Header::untyped(cell.text),
         });
-        Table::new(name, headers.collect(), Arc::new(move |sink| self.scan(&read, sink)))
+        let (headers, found_header) = (headers.collect(), (!self.is_given).then_some(self.header.line));
+        let table = Table::new(name, headers, Arc::new(move |sink| self.scan(&read, sink)));
+        Table { found_header, ..table }
     }
 
     fn scan(&self, read: impl Fn(Visit<'_>) -> Result<()>, sink: Sink<'_>) -> Result<()> {
         let mut batcher = Batcher::new(self.columns.len(), sink);
+        let mut is_note = false;
         read(&mut |row| {
             if row.line > self.header.line && !row.is_empty() {
+                is_note = self.is_lone_phrase(row) && (is_note || follows_gap(row, &batcher));
                 batcher.push(row.line, self.columns.iter().map(|at| row.cells.get(*at)))?;
-                if let Some(flaw) = self.flaw(row) {
+                let note = is_note.then(|| self.not_data("the row looks like a note, not data"));
+                if let Some(flaw) = note.or_else(|| self.flaw(row)) {
                     batcher.flaw(flaw);
                 }
             }
@@ -157,6 +164,15 @@ impl Layout {
             batcher.flaw(self.not_data("the last row looks like a row of totals"));
         }
         batcher.flush()
+    }
+
+    /// Whether a row of a wider table has several words in its first cell, and nothing else.
+    fn is_lone_phrase(&self, row: &Row) -> bool {
+        let [first, second, ..] = self.columns[..] else { return false };
+        !self.is_given
+            && row.cells.get(second).is_blank()
+            && row.cells.get(first).text.trim().contains(' ')
+            && row.filled() == 1
     }
 
     fn flaw(&self, row: &Row) -> Option<Error> {
@@ -184,12 +200,17 @@ impl Layout {
     }
 }
 
-/// A label such as `Total`, then nothing but numbers and gaps, and some of each.
+/// Whether an empty line parts a row from the data above it, whose cells may span lines.
+fn follows_gap(row: &Row, above: &Batcher<'_>) -> bool {
+    let breaks: usize = above.last_row().map(|cell| cell.text.matches(['\n', '\r']).count()).sum();
+    above.last_line().is_some_and(|line| line + breaks as u64 + 1 < row.line)
+}
+
+/// A label such as `Total`, then some numbers and nothing else.
 fn is_totals<'a>(mut cells: impl Iterator<Item = Cell<'a>>) -> bool {
     let label = cells.next().map(|cell| cell.text.trim().trim_end_matches(':').to_lowercase()).unwrap_or_default();
-    let (gaps, values): (Vec<_>, Vec<_>) = cells.partition(|cell| cell.is_blank());
+    let values: Vec<_> = cells.filter(|cell| !cell.is_blank()).collect();
     TOTALS.contains(&label.as_str())
-        && !gaps.is_empty()
         && !values.is_empty()
         && values.iter().all(|cell| !cell.text.contains(char::is_alphabetic))
 }

@@ -39,6 +39,7 @@ pub(crate) fn name_of(path: &Path) -> String {
 
 impl Input {
     pub fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
+        crate::database::refuse_address(path)?;
         let name = name_of(path);
         let encoding = options.encoding.as_deref().map(encoding_named).transpose()?;
         if path.is_dir() {

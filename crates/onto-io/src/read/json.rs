@@ -28,8 +28,10 @@ pub(super) fn format_of(input: &Input) -> Result<Option<Format>> {
 pub(super) fn open(input: Input, format: Format, expected: &Expected) -> Result<Table> {
     let wrapped = if format == Format::Json { unwrap_rows(&input, expected)? } else { None };
     let name = input.name.clone();
+    let left_out =
+        wrapped.as_ref().filter(|wrapped| !wrapped.others.is_empty()).map(|wrapped| wrapped.others.join(", "));
     let read = move |visit: Visit<'_>| match &wrapped {
-        Some((line, rows)) => Text::new(rows.as_bytes(), *line).objects(&input, format, visit),
+        Some(Wrapped { line, rows, .. }) => Text::new(rows.as_bytes(), *line).objects(&input, format, visit),
         None => Text::new(input.text()?, 1).objects(&input, format, visit),
     };
     let mut names = IndexSet::<String>::new();
@@ -57,7 +59,7 @@ pub(super) fn open(input: Input, format: Format, expected: &Expected) -> Result<
         })?;
         batcher.flush()
     };
-    Ok(Table { unit: "line", ..Table::new(name, headers, Arc::new(scan)) })
+    Ok(Table { unit: "line", left_out, ..Table::new(name, headers, Arc::new(scan)) })
 }
 
 fn push(cells: &mut Cells, json: &str) {
@@ -73,8 +75,15 @@ fn push(cells: &mut Cells, json: &str) {
     }
 }
 
-/// The line and text of the rows in a document such as `{"count": 2, "data": [{…}, {…}]}`.
-fn unwrap_rows(input: &Input, expected: &Expected) -> Result<Option<(u64, String)>> {
+/// The rows in a document such as `{"count": 2, "data": [{…}, {…}]}`.
+struct Wrapped {
+    line: u64,
+    rows: String,
+    /// The names of the document's other members.
+    others: Vec<String>,
+}
+
+fn unwrap_rows(input: &Input, expected: &Expected) -> Result<Option<Wrapped>> {
     let mut text = Text::new(input.text()?, 1);
     if text.peek()? != Some(b'{') {
         return Ok(None);
@@ -83,11 +92,15 @@ fn unwrap_rows(input: &Input, expected: &Expected) -> Result<Option<(u64, String
     let document: Box<RawValue> = text.value().map_err(|error| input.at(text.line, error))?;
     let members: indexmap::IndexMap<String, &RawValue> = serde_json::from_str(document.get()).unwrap_or_default();
     let is_rows = |json: &str| json.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{'));
+    // One row may hold a list of objects too, such as an order with its items.
+    let known = members.keys().filter(|name| expected.has_column(name)).count();
+    let is_row = known > 1 && known * 2 > members.len();
     let mut lists = members.iter().filter(|(_, value)| is_rows(value.get()));
     Ok(match (lists.next(), lists.next(), text.peek()?) {
-        (Some((name, rows)), None, None) if !expected.has_column(name) => {
+        (Some((name, rows)), None, None) if !is_row && !expected.has_column(name) => {
             let before = document.get().split(rows.get()).next().unwrap_or_default();
-            Some((line + before.matches('\n').count() as u64, rows.get().into()))
+            let others = members.keys().filter(|other| *other != name).cloned().collect();
+            Some(Wrapped { line: line + before.matches('\n').count() as u64, rows: rows.get().into(), others })
         }
         _ => None,
     })

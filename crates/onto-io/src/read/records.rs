@@ -9,7 +9,7 @@ use onto_model::{Error, Result};
 use super::grid::{Row, Visit};
 use super::input::{Input, not_utf8};
 use crate::cells::Mark;
-use crate::limits;
+use crate::{ReadOptions, limits};
 
 const BUFFER_BYTES: usize = 256 << 10;
 
@@ -21,11 +21,13 @@ pub(super) struct Dialect {
     pub is_spaced: bool,
     /// What a field in quotes counts as.
     pub quoted: Mark,
+    /// A quote is a character like any other.
+    pub no_quotes: bool,
 }
 
 impl Dialect {
-    pub fn new(delimiter: u8) -> Self {
-        Self { delimiter, is_spaced: false, quoted: Mark::Quoted }
+    pub fn new(delimiter: u8, options: &ReadOptions) -> Self {
+        Self { delimiter, is_spaced: false, quoted: Mark::Quoted, no_quotes: options.no_quotes }
     }
 
     /// Visits the records that start on `first_line` or later.
@@ -34,7 +36,7 @@ impl Dialect {
         let tap = Tap { text: input.text()?, spaces, bytes: Vec::new(), taken: 0 };
         let mut builder = csv::ReaderBuilder::new();
         builder.delimiter(self.delimiter).has_headers(false).flexible(true).buffer_capacity(BUFFER_BYTES);
-        let mut reader = builder.from_reader(tap);
+        let mut reader = builder.quoting(!self.no_quotes).from_reader(tap);
         let (mut record, mut row, mut lines) = (csv::StringRecord::new(), Row::default(), LineCounter::default());
         loop {
             let start = reader.position().byte();
@@ -47,7 +49,7 @@ impl Dialect {
             if !outcome.map_err(|cause| input.at(row.line, explain(cause)))? {
                 return Ok(());
             }
-            let has_quotes = raw.contains(&b'"');
+            let has_quotes = !self.no_quotes && raw.contains(&b'"');
             lines.count(if has_quotes { raw } else { &raw[raw.len().saturating_sub(2)..] });
             if row.line < first_line {
                 continue;
@@ -69,11 +71,19 @@ impl Dialect {
                 Some(b'"') => (quoted_length(field, rest).ok_or_else(bad_quotes)?, self.quoted),
                 _ => (field.len(), Mark::Plain),
             };
-            row.cells.push(field, mark);
+            match as_spreadsheet_text(field).filter(|_| raw.is_some() && rest.first() == Some(&b'=')) {
+                Some(text) => row.cells.push(text, Mark::Quoted),
+                None => row.cells.push(field, mark),
+            }
             rest = rest.get(length + 1..).unwrap_or_default();
         }
         Ok(())
     }
+}
+
+/// The text in `="007"`, which is how many programs keep a spreadsheet from dropping zeros.
+fn as_spreadsheet_text(field: &str) -> Option<&str> {
+    field.strip_prefix("=\"")?.strip_suffix('"').filter(|text| !text.contains('"'))
 }
 
 /// The length of `field` in `raw`, if it is there in quotes with its own quotes doubled.
@@ -88,7 +98,7 @@ fn quoted_length(field: &str, raw: &[u8]) -> Option<usize> {
 
 fn bad_quotes() -> Error {
     Error::invalid("a field opens a quote that does not close at the field's end")
-        .with_hint("close the quote, and write a quote inside a field twice: \"5\"\" disk\"")
+        .with_hint("close the quote, and write a quote inside a field twice: \"5\"\" disk\". If the file quotes no field, give --no-quotes")
 }
 
 fn explain(cause: csv::Error) -> Error {

@@ -50,10 +50,10 @@ pub(super) fn read(input: &Input, sheet: &str, visit: Visit<'_>) -> Result<()> {
     rows.finish(visit).map(drop)
 }
 
-/// The width to which a format such as `00000` pads whole numbers.
+/// The width to which a format such as `00000` or `000-00-0000` pads whole numbers.
 fn padding(style: &Style) -> usize {
     let code = style.number_format.as_ref().map_or("", |format| format.format_code.as_str());
-    if code.bytes().all(|byte| byte == b'0') { code.len() } else { 0 }
+    if code.bytes().all(|byte| b"0-\\\" ".contains(&byte)) { code.matches('0').count() } else { 0 }
 }
 
 fn spell(value: &DataRef<'_>, padding: usize) -> (String, Mark) {

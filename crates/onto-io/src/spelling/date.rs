@@ -1,7 +1,8 @@
 //! Dates and times as people write them.
 
-use chrono::format::{Parsed, StrftimeItems, parse};
+use chrono::format::{Fixed, Item, Parsed, StrftimeItems, parse};
 use chrono::{Datelike, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, Timelike};
+use onto_model::{Error, Result};
 
 use super::Reading;
 use crate::DateOrder;
@@ -64,8 +65,28 @@ pub(crate) fn read(text: &str, order: DateOrder) -> Option<Written> {
 /// Reads a date by the user's `strftime` pattern.
 pub(crate) fn read_as(text: &str, pattern: &str) -> Option<Written> {
     let fields = fields(text, pattern)?;
+    if fields.nanosecond().is_some_and(|nanos| nanos % 1000 != 0) {
+        return None;
+    }
+    if fields.timestamp().is_some() {
+        let at = fields.to_naive_datetime_with_offset(0).ok().filter(|at| at.year() <= 9999)?;
+        return Some(Written { date: at.date(), time: Some(at.time()), offset: FixedOffset::east_opt(0) });
+    }
     let time = if fields.hour_mod_12().is_some() { Some(fields.to_naive_time().ok()?) } else { None };
-    Some(Written { date: fields.to_naive_date().ok()?, time, offset: fields.to_fixed_offset().ok() })
+    // `%Y` would take `26` for the year 26.
+    let date = fields.to_naive_date().ok().filter(|date| date.year() >= 1000 || is_iso(text))?;
+    Some(Written { date, time, offset: fields.to_fixed_offset().ok() })
+}
+
+/// Refuses a pattern that can match nothing, or that would skip a zone's name and so read its times as UTC.
+pub(crate) fn check_pattern(pattern: &str) -> Result<()> {
+    let invalid = |why: &str| Error::invalid(format!("--date-format '{pattern}' {why}"));
+    StrftimeItems::new(pattern).try_for_each(|item| match item {
+        Item::Error => Err(invalid("is not a strftime pattern").with_hint("write it like %d/%m/%y %H:%M")),
+        Item::Fixed(Fixed::TimezoneName) => Err(invalid("has %Z, but a zone's abbreviation does not fix its offset")
+            .with_hint("write the abbreviation itself in the pattern, and give --timezone")),
+        _ => Ok(()),
+    })
 }
 
 fn fields(text: &str, pattern: &str) -> Option<Parsed> {

@@ -19,8 +19,10 @@ pub(crate) fn normalize(text: &str, mark: DecimalMark) -> Option<Cow<'_, str>> {
     let (sign, unsigned) = split_sign(text);
     let (mantissa, exponent) = unsigned.split_at(unsigned.find(['e', 'E']).unwrap_or(unsigned.len()));
     let (whole, fraction) = mantissa.split_once(point).unwrap_or((mantissa, ""));
+    let is_grouped = !is_digits(whole);
     let whole = ungroup(whole, other)?;
     let is_valid = is_digits(fraction)
+        && (!is_grouped || exponent.is_empty())
         && whole.len() + fraction.len() > 0
         && exponent.get(1..).is_none_or(|power| power.parse::<i32>().is_ok());
     let point = if fraction.is_empty() { "" } else { "." };

@@ -10,6 +10,7 @@ mod writes;
 
 pub use files::{Import, export, import, import_inferred, import_into, load_table, load_table_into, read_schema};
 pub use keys::parse_key;
+pub use onto_io::Caveat;
 pub use pipelines::load_transforms;
 pub use resolutions::{conflict_record, read_resolutions, write_conflicts};
 pub use side_by_side::side_by_side;
