@@ -10,6 +10,7 @@ parts:
   cold          that transform, incrementally, in a new process
   age           scan, read, commit and merge after many small commits and branches; p99 of those commits
   memory        peak memory of a load and of full scoring
+  csv_import    time and peak memory of `onto import`: a CSV with a row a customer, and one ten times as long
   startup       `onto get` beside `python -c pass`
   tpch          TPC-H: answers against DuckDB, time against DataFusion on plain Parquet
 
@@ -36,7 +37,7 @@ from bench.parts.peers import FLOORS
 from bench.peers import PEERS
 from bench.targets import LARGE, SMALL
 
-PARTS = ["peers", "rows", "transactions", "cold", "age", "memory", "startup", "tpch"]
+PARTS = ["peers", "rows", "transactions", "cold", "age", "memory", "csv_import", "startup", "tpch"]
 REPOSITORY = Path(__file__).resolve().parent.parent
 FEWEST_CUSTOMERS = 20_000
 

@@ -38,6 +38,7 @@ AGE = [
 ]
 INCREMENTAL = {"rows": "500 customers changed", "transactions": "500 transactions changed", "cold": "in a cold process"}
 MEMORY_MIB = {LARGE: 1024, HUGE: 4096}
+TEN_TIMES = 12  # "about ten": sorting grows a little faster than the rows
 
 
 @dataclass
@@ -68,7 +69,7 @@ class Results:
 
 
 def comparisons(results: Results) -> Iterator[Comparison]:
-    for group in (against_peers, row_by_row, growth, age, memory, startup, tpch):
+    for group in (against_peers, row_by_row, growth, age, memory, csv_import, startup, tpch):
         yield from (row for row in group(results) if row.ours is not None)
 
 
@@ -119,6 +120,15 @@ def memory(r: Results) -> Iterator[Comparison]:
         for name, step in (("load", "load"), ("full scoring", "score_full")):
             peak = r.get("memory", size, step, "peak_mib")
             yield Comparison(f"Peak memory: {name}", f"{size:,}", peak, "budget", budget, 1, "peak_mib")
+
+
+def csv_import(r: Results) -> Iterator[Comparison]:
+    for size in r.sizes:
+        label, short, long = f"{size:,}", r.get("csv_import", size, "short"), r.get("csv_import", size, "long")
+        yield Comparison(f"CSV import of {size * 10:,} rows", label, long, f"{size:,} rows", short, TEN_TIMES)
+        for step, rows in (("short", size), ("long", size * 10)):
+            peak, budget = r.get("csv_import", size, step, "peak_mib"), MEMORY_MIB[LARGE]
+            yield Comparison(f"Peak memory: CSV import of {rows:,} rows", label, peak, "budget", budget, 1, "peak_mib")
 
 
 def startup(r: Results) -> Iterator[Comparison]:
