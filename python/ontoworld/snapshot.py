@@ -6,6 +6,7 @@ import os
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, Unpack
 
+from ontoworld._arguments import limit_of
 from ontoworld.files import ExportOptions
 from ontoworld.records import Commit, HistoryEntry
 
@@ -61,11 +62,11 @@ class Reader(ABC):
 
     def log(self, limit: int | None = None, *, all_parents: bool = False) -> list[Commit]:
         """The commits that led here, newest first. `all_parents` adds those that were made on merged branches."""
-        return [Commit._from(raw) for raw in self._world.log(self.ref, limit, all_parents)]
+        return [Commit._from(raw) for raw in self._world.log(self.ref, limit_of("limit", limit), all_parents)]
 
     def history(self, type: str, key: Any, *, limit: int | None = None) -> list[HistoryEntry]:
         """The changes to one entity, newest first."""
-        entries = self._world.history(self.ref, type, key, limit)
+        entries = self._world.history(self.ref, type, key, limit_of("limit", limit))
         return [HistoryEntry(Commit._from(commit), *rest) for commit, *rest in entries]
 
 

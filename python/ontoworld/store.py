@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 from ontoworld import _native
+from ontoworld._arguments import limit_of
 from ontoworld.records import IoStats
 from ontoworld.world import World
 
@@ -27,7 +28,8 @@ def connect(
     `create=False`, a folder that holds no store is an error. `memory_bytes` is the budget of caches and sorts.
     """
     folder = os.environ.get("ONTO_STORE") or ".onto" if location is None else os.fspath(location)
-    return Store(_native.Store(os.path.expanduser(folder), author, not create, memory_bytes))
+    budget = limit_of("memory_bytes", memory_bytes)
+    return Store(_native.Store(os.path.expanduser(folder), author, not create, budget))
 
 
 def _reconnect(location: str, author: str) -> Store:
@@ -68,7 +70,7 @@ class Store:
 
     def set_world_limit(self, limit: int | None, *, tenant: str | None = None) -> None:
         """Limits how many worlds a tenant may have; `None` lifts the limit."""
-        self._native.set_world_limit(tenant, limit)
+        self._native.set_world_limit(tenant, limit_of("limit", limit))
 
     def backup(self, destination: str | os.PathLike[str]) -> None:
         """Writes a consistent copy into a new folder, which is then a store itself. Writers need not stop."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
+from ontoworld._arguments import limit_of
 from ontoworld.branch import Branch
 from ontoworld.diff import Diff
 from ontoworld.errors import InvalidError
@@ -157,15 +158,14 @@ class World:
 
     def set_quota(self, **limits: Unpack[QuotaLimits]) -> Quota:
         """Sets the given limits and keeps the others; `None` lifts a limit."""
-        for resource, limit in limits.items():
-            if isinstance(limit, int) and limit < 0:
-                raise InvalidError(f"the limit on {resource} cannot be negative", "give None for no limit")
-        return Quota(**self._native.set_quota(list(limits.items())))
+        checked = [(resource, limit_of(f"the limit on {resource}", limit)) for resource, limit in limits.items()]
+        return Quota(**self._native.set_quota(checked))
 
     def gc(self, keep: timedelta | None = None, *, dry_run: bool = False) -> GcReport:
         """Removes what nothing reaches. With `keep`, also the data of older commits that no ref needs."""
-        if isinstance(keep, timedelta) and keep < timedelta(0):
-            raise InvalidError("keep cannot be negative", "give how far back history should stay readable")
+        if keep is not None and not (isinstance(keep, timedelta) and keep >= timedelta(0)):
+            hint = "give how far back history should stay readable, such as timedelta(days=30)"
+            raise InvalidError(f"keep must be a timedelta that is not negative, not {keep!r}", hint)
         return GcReport(**self._native.gc(keep, dry_run))
 
     def verify(self) -> VerifyReport:

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 import ontoworld as ow
-from shop import put, remove
+from shop import put, refused, remove, schema_with
 
 
 def test_limits_are_set_one_by_one_and_shown_beside_their_use(world, shop):
@@ -83,3 +83,24 @@ def test_exactly_one_of_many_concurrent_writes_crosses_the_limit(store_path, wor
     with ThreadPoolExecutor(4) as pool:
         assert sum(pool.map(add, range(20))) == 7
     assert (world.quota().current_entities, world.status) == (11, "SUSPENDED")
+
+
+def test_a_world_over_its_storage_may_drop_a_property_but_not_add_one(world, shop):
+    world.set_quota(storage_bytes=10)
+    with pytest.raises(ow.QuotaError):
+        shop.apply_schema(schema_with(note="string"))
+    assert shop.apply_schema(schema_with(name=None), allow_drop=True).commit
+
+
+def test_a_deletion_carries_no_edit_into_a_world_that_a_person_suspended(world, shop):
+    shop.apply_schema(schema_with(friend={"type": "string", "references": "Customer", "on_delete": "set_null"}))
+    put(shop, "a", friend="c")
+    world.suspend()
+    refused(
+        ow.QuotaError,
+        shop,
+        "suspended",
+        lambda tx: [tx.delete("Customer", "c"), tx.update("Customer", "a", {"visits": 2})],
+    )
+    remove(shop, "c")
+    assert shop.get("Customer", "a")["friend"] is None

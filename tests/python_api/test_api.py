@@ -182,3 +182,23 @@ def test_reading_one_entity_imports_nothing_heavy(store_path, shop, code):
     program = f"import sys; STORE = {str(store_path)!r}; {code}; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert not {"pyarrow", "numpy", "cloudpickle", "asyncio", "multiprocessing"} & set(modules)
+
+
+@pytest.mark.parametrize("bad", [-1, 1.5, float("nan"), "3", True])
+def test_a_bad_number_is_refused_naming_its_argument(store, store_path, world, shop, bad):
+    calls = [
+        ("limit", lambda: shop.log(limit=bad)),
+        ("limit", lambda: shop.history("Customer", "a", limit=bad)),
+        ("limit", lambda: store.set_world_limit(bad)),
+        ("entities", lambda: world.set_quota(entities=bad)),
+        ("memory_bytes", lambda: ow.connect(store_path, memory_bytes=bad)),
+        ("keep", lambda: world.gc(keep=bad)),
+    ]
+    for name, call in calls:
+        with pytest.raises(ow.InvalidError, match=name):
+            call()
+
+
+def test_a_limit_may_be_huge_or_a_whole_float(world, shop):
+    assert shop.log(limit=10**30) == shop.log()
+    assert world.set_quota(entities=1e8).max_entities == 10**8

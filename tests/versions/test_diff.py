@@ -77,3 +77,20 @@ def test_a_diff_of_any_two_commits_equals_a_comparison_of_their_rows(world, shop
         diff = world.diff(first, second)
         assert (diff.added, diff.deleted) == (len(new.keys() - old), len(old.keys() - new))
         assert {(key, name) for _, key, change, name, *_ in cells(diff) if change == "modified"} == edits
+
+
+def test_what_two_branches_added_under_one_name_is_compared_as_one(world, shop):
+    schema = schema_with(note="string")
+    schema["entity"]["Tag"] = {"properties": {"id": "int", "label": "string"}}
+    dev = world.create_branch("dev")
+    for branch in (shop, dev):
+        branch.apply_schema(schema)
+        put(branch, "a", note="same")
+        branch.load("Tag", {"id": [1, 2], "label": ["same", branch.name]})
+    put(shop, "b", note="only here")
+    diff = world.diff("main", "dev")
+    assert diff.schema_changes == []
+    assert cells(diff) == [
+        ("Customer", "b", "modified", "note", "only here", None),
+        ("Tag", "2", "modified", "label", "main", "dev"),
+    ]

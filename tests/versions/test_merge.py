@@ -264,3 +264,52 @@ def test_a_conflict_that_the_sides_settled_differently_comes_back(fork):
     assert fork.world.merge(right, fork.left, "target_wins").merged
     assert fork.world.merge(left, fork.right, "target_wins").merged
     assert [fork.left_and_right(conflict) for conflict in fork.conflicts()] == [("Left", "Right")]
+
+
+def test_dropping_a_property_conflicts_with_a_new_entity_that_has_a_value_in_it(fork):
+    fork.left.apply_schema(schema_with(visits=None), allow_drop=True)
+    put(fork.right, "d", visits=9)
+    put(fork.right, "e", name="Eve")
+    [conflict] = fork.conflicts()
+    assert (conflict.kind, conflict.key, conflict.property, conflict.base) == ("drop_modify", "d", "visits", None)
+    assert column(fork.merged(fork.winning(fork.right)), "visits") == {"a": 1, "b": 1, "c": 1, "d": 9, "e": None}
+
+
+def test_dropping_a_property_merges_with_a_new_entity_that_has_its_default(world, shop):
+    shop.apply_schema(schema_with(tier={"type": "int", "default": 3}))
+    fork = Fork(world, left_is_source=True)
+    fork.left.apply_schema(SCHEMA, allow_drop=True)
+    put(fork.right, "d")
+    assert "tier" not in fork.merged().get("Customer", "d")
+
+
+@pytest.mark.parametrize(("winner", "visits"), [("left", ["many", None, None]), ("right", [1, 9, 1])])
+def test_an_edit_of_a_property_that_was_dropped_and_added_again_leaves_one_of_that_name(fork, winner, visits):
+    fork.left.apply_schema(schema_with(visits=None), allow_drop=True)
+    fork.left.apply_schema(schema_with(visits="string"))
+    put(fork.left, "a", visits="many")
+    put(fork.right, "b", visits=9)
+    assert list(column(fork.merged(fork.winning(getattr(fork, winner))), "visits").values()) == visits
+
+
+def test_new_links_that_win_over_a_drop_keep_the_type_of_their_ends(fork):
+    fork.left.apply_schema({}, allow_drop=True)
+    fork.right.load("Knows", {"source_id": ["a"], "target_id": ["b"]})
+    merged = fork.merged(fork.winning(fork.right))
+    assert (merged.count("Knows"), merged.count("Customer"), list(merged.schema()["entity"])) == (1, 3, ["Customer"])
+    assert merged.apply_schema(merged.schema()).commit is None
+
+
+def test_a_merge_that_would_break_a_metric_is_refused(fork):
+    fork.left.apply_schema(schema_with(visits=None), allow_drop=True)
+    fork.right.apply_schema({**SCHEMA, "metric": {"traffic": {"sql": "SELECT sum(visits) FROM Customer"}}})
+    with pytest.raises(ow.ValidationError, match="traffic"):
+        fork.merge()
+
+
+def test_a_reference_that_wins_over_its_drop_orders_the_rows_again(fork):
+    schema = copy.deepcopy(SCHEMA)
+    del schema["entity"]["Order"]["properties"]["customer_id"]
+    fork.left.apply_schema(schema, allow_drop=True)
+    fork.right.sql("INSERT INTO Order (id, customer_id) VALUES (0, 'b')")
+    assert fork.merged(fork.winning(fork.right)).to_arrow("Order")["customer_id"].to_pylist() == ["a", "b"]

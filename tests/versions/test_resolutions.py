@@ -5,7 +5,7 @@ import json
 import pytest
 
 import ontoworld as ow
-from shop import column, put
+from shop import column, put, schema_with
 
 
 @pytest.fixture
@@ -79,3 +79,25 @@ def test_answers_can_come_from_a_file(world, shop, conflicts, tmp_path):
     )
     assert world.merge("dev", resolutions=path).merged
     assert column(shop, "visits") == {"a": 10, "b": 20, "c": 15}
+
+
+def test_two_conflicts_on_one_definition_each_take_their_own_answer(world, shop):
+    world.create_branch("dev").apply_schema(schema_with(score={"type": "float", "min": 0, "max": 10}))
+    shop.apply_schema(schema_with(score={"type": "float", "min": -1, "max": 20}))
+    on_min, on_max = world.merge("dev").conflicts
+    answers = [on_min.use_source(), on_max.use_target()]
+    with pytest.raises(ow.InvalidError, match="Customer, score matches no conflict"):
+        world.merge("dev", resolutions=[*answers, on_max.use_source()])
+    assert world.merge("dev", resolutions=answers).merged
+    assert shop.schema()["entity"]["Customer"]["properties"]["score"] == {"type": "float", "min": 0, "max": 20}
+
+
+def test_an_answer_that_another_makes_needless_is_accepted(world, shop):
+    dev = world.create_branch("dev")
+    dev.apply_schema(schema_with(visits=None), allow_drop=True)
+    dev.apply_schema(schema_with(visits="string"))
+    put(shop, "b", visits=9)
+    listed = world.merge("dev").conflicts
+    assert [conflict.kind for conflict in listed] == ["drop_modify", "schema"]
+    assert world.merge("dev", resolutions=[conflict.use_source() for conflict in listed]).merged
+    assert shop.schema() == dev.schema()

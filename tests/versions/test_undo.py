@@ -105,3 +105,30 @@ def test_history_follows_renames(shop):
     shop.apply_schema({"entity": {"Client": {**properties, "renamed_from": "Customer"}, "Order": order}, "link": link})
     latest, first = shop.history("Client", "a")
     assert (latest.commit, latest.changed, first.change) == (edit, ["title"], "added")
+
+
+@pytest.mark.parametrize("edited_here", [None, "main"])
+def test_cherry_pick_reaches_a_property_that_both_branches_added(world, shop, edited_here):
+    dev = world.create_branch("dev")
+    for branch in (shop, dev):
+        branch.apply_schema(schema_with(note="string"))
+    put(shop, "a", note=edited_here)
+    put(dev, "b", note="left behind")
+    assert shop.cherry_pick(put(dev, "c", note="picked")).merged
+    assert column(shop, "note") == {"a": edited_here, "b": None, "c": "picked"}
+    world.verify()
+
+
+def test_history_credits_no_commit_with_a_property_that_came_after_it(shop):
+    shop.apply_schema(schema_with(tier={"type": "int", "default": 3}))
+    [added] = shop.history("Customer", "a")
+    assert added.changed == added.current == list(added.values)
+
+
+def test_cherry_pick_of_a_new_property_that_has_since_taken_an_older_ones_name(shop):
+    added = shop.apply_schema(schema_with(note="string")).commit
+    shop.apply_schema(schema_with(name=None, note="string"), allow_drop=True)
+    shop.apply_schema(schema_with(name={"type": "string", "renamed_from": "note"}))
+    before = shop.schema()
+    assert shop.cherry_pick(added, "target_wins").merged
+    assert shop.schema() == before

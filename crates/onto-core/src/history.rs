@@ -84,11 +84,9 @@ impl Walk<'_> {
             _ => "modified",
         };
         let names = |among: &Untraced| {
-            let set = self
-                .entity
-                .properties
-                .iter()
-                .filter(|p| after.exists() && own.contains(&p.id) && among.contains(&p.id));
+            let existing =
+                self.entity.properties.iter().filter(|p| after.row.table().entity().counterpart(p).is_some());
+            let set = existing.filter(|p| after.exists() && own.contains(&p.id) && among.contains(&p.id));
             set.map(|property| property.name.clone()).collect()
         };
         let values = after.exists().then(|| after.row.record(0)).transpose()?;

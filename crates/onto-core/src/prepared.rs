@@ -90,6 +90,10 @@ impl Draft {
     pub fn prepare(self, info: CommitInfo, merged: Option<&Snapshot>, monitor: &Monitor) -> Result<Option<Prepared>> {
         let Self { parent, state, .. } = &self;
         let same_schema = Arc::ptr_eq(parent.schema(), state.schema()) || parent.schema() == state.schema();
+        let schema_changes = if same_schema { Vec::new() } else { schema::changes(parent.schema(), state.schema()) };
+        if !schema_changes.is_empty() {
+            (state.world().store().options().check_metrics)(state)?;
+        }
         let mut survey = Survey::default();
         for entity in state.schema().types.iter().filter(|entity| !same_schema || self.candidates.touches(entity)) {
             self.survey_table(&state.open(entity), same_schema, &mut survey, monitor)?;
@@ -119,7 +123,7 @@ impl Draft {
             schema_digest: if same_schema { parent.commit().schema_digest } else { state.schema().digest() },
             change_digest: survey.digest.digest(),
             changes: survey.changes,
-            schema_changes: if same_schema { Vec::new() } else { schema::changes(parent.schema(), state.schema()) },
+            schema_changes,
             run: info.run,
             ..Commit::default()
         };

@@ -102,6 +102,14 @@ impl Snapshot {
         self.schema().visible().filter_map(|entity| self.states().get(&entity.id)).map(|state| state.rows).sum()
     }
 
+    /// The same state, in which whatever `other` added apart under the same name counts as the same thing.
+    pub fn united_with(&self, other: &Snapshot) -> Self {
+        let schema = (self.schema() != other.schema()).then(|| self.schema().united_with(other.schema()));
+        let Some(schema) = schema.filter(|schema| schema != &**self.schema()) else { return self.clone() };
+        let data = Data { schema: Arc::new(schema), states: self.states().clone(), opened: Mutex::default() };
+        Self { data: Arc::new(data), committed: false, ..self.clone() }
+    }
+
     /// Records a read, so that a transaction does not land if someone changes that data first.
     pub fn note_read(&self, table: TypeId, read: Read) {
         if let Some(footprints) = &self.footprints {

@@ -6,7 +6,7 @@ use onto_model::merge::{MergeOptions, MergeOutcome};
 use onto_model::{Commit, CommitInfo, Error, Monitor, Result};
 
 use crate::diff::ChangedKeys;
-use crate::merge::{Referee, Sides};
+use crate::merge::{Merged, Referee, Sides};
 use crate::prepared::Draft;
 use crate::retry::until_landed;
 use crate::{Diff, Snapshot, World};
@@ -23,14 +23,21 @@ impl World {
             ))
             .with_hint("revert it on a branch that has it"));
         }
-        self.replay(branch, &after, &before, options, format!("Revert \"{}\"", subject(after.commit())))
+        let message = format!("Revert \"{}\"", subject(after.commit()));
+        self.land(branch, options, |target| replay(&after, &before, target, options, &message))
     }
 
     /// Makes on a branch the changes that one commit made from its first parent.
     pub fn cherry_pick(&self, branch: &str, commit: &str, options: &MergeOptions) -> Result<MergeOutcome> {
         let (before, after) = self.around(commit)?;
         let message = format!("{} (picked from {})", subject(after.commit()), after.commit().id.short());
-        self.replay(branch, &before, &after, options, message)
+        self.land(branch, options, |target| {
+            // Across a change of schema, one name could stand for different things before and after.
+            if before.schema() != after.schema() {
+                return replay(&before, &after, target, options, &message);
+            }
+            replay(&before.united_with(target), &after.united_with(target), target, options, &message)
+        })
     }
 
     /// Makes a branch equal to a ref, schema and data, sharing its files. `None` if it already is.
@@ -59,21 +66,18 @@ impl World {
             parent.ok_or_else(|| Error::invalid(format!("'{commit}' is the first commit, and changed nothing")))?;
         Ok((self.snapshot_at(*parent)?, after))
     }
+}
 
-    /// Makes on a branch the changes that turn `base` into `source`.
-    fn replay(
-        &self,
-        branch: &str,
-        base: &Snapshot,
-        source: &Snapshot,
-        options: &MergeOptions,
-        message: String,
-    ) -> Result<MergeOutcome> {
-        self.land(branch, options, |target| {
-            let sides = Sides { base, source, target };
-            sides.prepare(Referee::new(options, &sides)?, options, message.clone(), None)
-        })
-    }
+/// Makes on `target` the changes that turn `base` into `source`.
+fn replay(
+    base: &Snapshot,
+    source: &Snapshot,
+    target: &Snapshot,
+    options: &MergeOptions,
+    message: &str,
+) -> Result<Merged> {
+    let sides = Sides { base, source, target };
+    sides.prepare(Referee::new(options, &sides)?, options, message.into(), None)
 }
 
 fn subject(commit: &Commit) -> &str {

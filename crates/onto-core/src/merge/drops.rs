@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use arrow::array::Array;
 use arrow::buffer::BooleanBuffer;
 use onto_model::merge::{Conflict, ConflictKind, Side};
-use onto_model::{EntityType, Property, Result, Schema, Value, key, value};
-use onto_storage::{ChangeBatch, Rows};
+use onto_model::{EntityType, Property, Result, Schema, Value, equality, key, value};
+use onto_storage::{ChangeBatch, Rows, mask};
 
 use super::cells::entities;
 use super::{Referee, Sides};
@@ -42,12 +43,27 @@ impl Sides<'_> {
                     && let Some(property) = edited.counterpart(dropped)
                     && edits_win(&diff, edited, Some(property), editing, referee)?
                 {
-                    let properties = &mut Arc::make_mut(own).properties;
-                    properties.insert(place.min(properties.len()), dropped.clone());
+                    let own = Arc::make_mut(own);
+                    own.properties.insert(place.min(own.properties.len()), dropped.clone());
+                    own.cluster = own.cluster.or(dropped.reference.map(|_| dropped.id));
                 }
             }
         }
+        self.bring_back_referenced_types(&mut schema);
         Ok(schema)
+    }
+
+    /// What comes back needs the types that it refers to, if those were dropped with it.
+    fn bring_back_referenced_types(&self, schema: &mut Schema) {
+        let mut checked = 0;
+        while let Some(entity) = schema.types.get(checked).cloned() {
+            for needed in entity.references().filter_map(|(_, to)| self.base.schema().by_id(to.target)) {
+                if schema.counterpart(needed).is_none() {
+                    schema.types.push(needed.clone());
+                }
+            }
+            checked += 1;
+        }
     }
 }
 
@@ -63,8 +79,7 @@ fn edits_win(
     let mut wins = false;
     for batch in diff.changes(entity.id, only.as_ref().map(|only| &only[..]))? {
         let batch: ChangeBatch = batch?;
-        let edits: BooleanBuffer =
-            property.map_or_else(|| batch.new.present(), |property| batch.changed_in(property.id));
+        let edits = property.map_or_else(|| Ok(batch.new.present()), |property| edits_of(&batch, property))?;
         let values = |rows: &Rows| match property {
             Some(property) => {
                 let kind = &rows.table().entity().counterpart(property).unwrap_or(property).kind;
@@ -88,4 +103,13 @@ fn edits_win(
         }
     }
     Ok(wins)
+}
+
+/// The entities in which `property` was changed, and the new ones that were given a value other than its default.
+fn edits_of(batch: &ChangeBatch, property: &Property) -> Result<BooleanBuffer> {
+    let added = batch.added();
+    let values = batch.new.filter(&added).column(property.id)?;
+    let defaults = value::to_array(std::iter::repeat_n(&property.default, values.len()), &property.kind)?;
+    let given = &equality::not_null(&values) & &equality::differs(&defaults, &values)?;
+    Ok(&batch.changed_in(property.id) | &mask::widen(&given, &added))
 }

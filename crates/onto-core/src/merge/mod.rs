@@ -88,13 +88,13 @@ impl Sides<'_> {
         second_parent: Option<&Snapshot>,
     ) -> Result<Merged> {
         let draft = self.combine(&mut referee, &Monitor::default())?;
-        let mut outcome = referee.into_outcome()?;
+        let mut outcome = referee.into_outcome(self)?;
         let Some(draft) = draft else { return Ok(Merged { prepared: None, outcome }) };
         let info = CommitInfo::new(&options.author, options.message.clone().unwrap_or(default_message));
         let prepared = draft.prepare(info, second_parent, &Monitor::default()).map_err(|error| match error.kind {
             ErrorKind::Validation => error
                 .at("the merged data would not be valid")
-                .with_hint("nothing was changed; correct these entities on one of the two sides, then try again"),
+                .with_hint("nothing was changed; correct this on one of the two sides, then try again"),
             _ => error,
         })?;
         if let Some(commit) = prepared.as_ref().map(Prepared::commit) {

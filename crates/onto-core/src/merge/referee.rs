@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use onto_model::merge::{Choice, Conflict, MergeOptions, MergeOutcome, Resolution, Side, Strategy};
-use onto_model::{EntityType, Error, Property, Result, Value, key};
+use onto_model::{EntityType, Error, ErrorKind, Monitor, Property, Result, Value, key};
 
 use super::{Derived, Sides};
 
@@ -13,15 +13,21 @@ pub(super) enum Verdict {
     Value(Value),
 }
 
-/// A type, a key as text, and a property.
-type Subject = (String, String, Option<String>);
+/// A type, a key as text unless it is about the schema, and a property.
+type Subject = (String, Option<String>, Option<String>);
+
+/// The resolutions for one subject. Its definition can have several conflicts, which take them in order.
+#[derive(Default)]
+struct Answers {
+    choices: Vec<Choice>,
+    used: usize,
+}
 
 /// Answers conflicts by the caller's resolutions, then by the strategy, and keeps those that neither settles.
 /// An open conflict goes to the target for now, so that one pass finds them all.
 pub(crate) struct Referee {
     fallback: Option<Side>,
-    /// Each with whether a conflict has used it.
-    resolutions: HashMap<Subject, (Choice, bool)>,
+    resolutions: HashMap<Subject, Answers>,
     derived: Option<Derived>,
     outcome: MergeOutcome,
 }
@@ -33,12 +39,13 @@ impl Referee {
             Strategy::SourceWins => Some(Side::Source),
             Strategy::TargetWins => Some(Side::Target),
         };
-        let mut resolutions = HashMap::default();
+        let mut resolutions: HashMap<Subject, Answers> = HashMap::default();
         for resolution in &options.resolutions {
             let subject = subject_of(resolution, sides)?;
-            if resolutions.insert(subject.clone(), (resolution.choice.clone(), false)).is_some() {
+            if !resolution.key.is_empty() && resolutions.contains_key(&subject) {
                 return Err(Error::invalid(format!("there are two resolutions for {}", describe(&subject))));
             }
+            resolutions.entry(subject).or_default().choices.push(resolution.choice.clone());
         }
         Ok(Self { fallback, resolutions, derived: None, outcome: MergeOutcome::default() })
     }
@@ -91,24 +98,48 @@ impl Referee {
         self.side_for(conflict, choice)
     }
 
-    pub(super) fn into_outcome(self) -> Result<MergeOutcome> {
-        // An open conflict may hide others, so unused resolutions mean nothing yet.
-        let unused = self.resolutions.iter().filter(|(_, (_, used))| !used).map(|(subject, _)| subject).min();
-        if let Some(subject) = unused.filter(|_| !self.has_open_conflicts()) {
+    /// Refuses a resolution that answers no conflict of `sides`.
+    pub(super) fn into_outcome(mut self, sides: &Sides) -> Result<MergeOutcome> {
+        if self.unused().is_some() {
+            self.excuse_moot_answers(sides)?;
+        }
+        if let Some(subject) = self.unused() {
             return Err(Error::invalid(format!("the resolution for {} matches no conflict", describe(subject)))
                 .with_hint("list the conflicts with a dry run; the branches may have moved"));
         }
         Ok(MergeOutcome { merged: !self.has_open_conflicts(), ..self.outcome })
     }
 
+    /// An open conflict may hide others, so until there is none, no resolution counts as unused.
+    fn unused(&self) -> Option<&Subject> {
+        let unused = self.resolutions.iter().filter(|(_, answers)| answers.used < answers.choices.len());
+        unused.map(|(subject, _)| subject).min().filter(|_| !self.has_open_conflicts())
+    }
+
+    /// One answer can take away another conflict. Giving all to the target finds them again as they were listed.
+    fn excuse_moot_answers(&mut self, sides: &Sides) -> Result<()> {
+        let for_target = |subject: &Subject| (subject.clone(), Answers { choices: vec![Choice::Target], used: 0 });
+        let resolutions = self.resolutions.keys().map(for_target).collect();
+        let mut listing = Self { fallback: None, resolutions, derived: None, outcome: MergeOutcome::default() };
+        match sides.combine(&mut listing, &Monitor::default()) {
+            Err(error) if error.kind != ErrorKind::Validation => return Err(error),
+            _ => {}
+        }
+        for (subject, answers) in &mut self.resolutions {
+            answers.used = answers.used.max(listing.resolutions.get(subject).map_or(0, |listed| listed.used));
+        }
+        Ok(())
+    }
+
     fn resolution(&mut self, conflict: &Conflict) -> Option<Choice> {
         if self.resolutions.is_empty() {
             return None;
         }
-        let exact = (conflict.type_name.clone(), key::display(&conflict.key), conflict.property.clone());
+        let exact = (conflict.type_name.clone(), key_text(&conflict.key), conflict.property.clone());
         let subject = if self.resolutions.contains_key(&exact) { exact } else { (exact.0, exact.1, None) };
-        let (choice, used) = self.resolutions.get_mut(&subject)?;
-        *used = true;
+        let Answers { choices, used } = self.resolutions.get_mut(&subject)?;
+        let choice = choices.get(*used).or(choices.last())?;
+        *used += 1;
         self.outcome.resolved += 1;
         Some(choice.clone())
     }
@@ -118,7 +149,7 @@ impl Referee {
             (Some(Choice::Source), _) => Side::Source,
             (Some(Choice::Target), _) => Side::Target,
             (Some(Choice::Value(_)), _) => {
-                let subject = describe(&(conflict.type_name, key::display(&conflict.key), conflict.property));
+                let subject = describe(&(conflict.type_name, key_text(&conflict.key), conflict.property));
                 return Err(Error::invalid(format!(
                     "a value cannot settle the {} conflict on {subject}",
                     conflict.kind.as_str()
@@ -151,9 +182,14 @@ fn subject_of(resolution: &Resolution, sides: &Sides) -> Result<Subject> {
                 std::mem::take(part).coerce_or_parse(&property.kind).map_err(|error| error.at("a resolution's key"))?;
         }
     }
-    Ok((type_name.clone(), key::display(&key), property.clone()))
+    Ok((type_name.clone(), key_text(&key), property.clone()))
+}
+
+fn key_text(key: &[Value]) -> Option<String> {
+    (!key.is_empty()).then(|| key::display(key))
 }
 
 fn describe((type_name, key, property): &Subject) -> String {
-    format!("{type_name} {key}{}", property.as_ref().map(|name| format!(", {name}")).unwrap_or_default())
+    let key = key.as_ref().map(|key| format!(" {key}")).unwrap_or_default();
+    format!("{type_name}{key}{}", property.as_ref().map(|name| format!(", {name}")).unwrap_or_default())
 }

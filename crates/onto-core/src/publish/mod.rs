@@ -7,7 +7,8 @@ mod staging;
 use std::sync::Arc;
 
 use onto_catalog::{Access, NewCommitRow, RefRow, RefType, Tx, Version};
-use onto_model::records::{BranchKind, Resource, ScenarioStatus};
+use onto_model::records::{BranchKind, Resource, ScenarioStatus, Suspension};
+use onto_model::schema::OnDelete;
 use onto_model::{Commit, CommitId, Error, ErrorKind, ObjectId, Result};
 pub use publication::{NewCommit, Publication, Published};
 pub(crate) use staging::Staging;
@@ -40,11 +41,15 @@ impl World {
             return Ok(Published::Moved);
         }
         let (entities, bytes) = (manifest.entities(), staging.insert(&tx, state.swept_before)?);
-        if let Some(added) = entities.checked_sub(branch.entities) {
-            self.admit(&tx, &state, &[(Resource::Entities, added), (Resource::StorageBytes, bytes)])?;
-        } else if head.commit.changes.iter().any(|change| change.added + change.modified > 0) {
-            // Fewer entities may always be had, but not as a way to write more than the whole quota.
-            self.check_size(&state, &[(Resource::StorageBytes, bytes)])?;
+        if moves.len() > 1 || !only_removes(&head.commit, &base.manifest, manifest) {
+            let added =
+                [(Resource::Entities, entities.saturating_sub(branch.entities)), (Resource::StorageBytes, bytes)];
+            // Any write that leaves fewer entities, such as a restore, is a way back within a quota.
+            if entities < branch.entities && state.suspension != Some(Suspension::Manual) {
+                self.check_size(&state, &added)?;
+            } else {
+                self.admit(&tx, &state, &added)?;
+            }
         }
         for (new, manifest) in publication.commits.iter().zip(&manifests) {
             let moved = moves.contains(&new.commit.id).then_some(&branch);
@@ -134,6 +139,21 @@ impl World {
             self.expect_version(&publication.branch, version);
         }
     }
+}
+
+/// Whether a commit deletes entities or drops properties, and writes nothing but the nulls that follow from that.
+fn only_removes(commit: &Commit, old: &Manifest, new: &Manifest) -> bool {
+    let shrinks = new.entities() < old.entities();
+    let writes_nothing = commit.changes.iter().all(|change| {
+        let reference = |id| new.schema.by_id(change.type_id)?.by_id(id)?.reference;
+        let is_nulled = |id| shrinks && reference(id).is_some_and(|to| to.on_delete == OnDelete::SetNull);
+        change.added == 0 && change.properties.iter().all(|(id, ..)| is_nulled(*id))
+    });
+    let drops_a_property = || {
+        let mut kept = old.schema.visible().filter_map(|before| Some((before, new.schema.counterpart(before)?)));
+        kept.any(|(before, after)| before.properties.iter().any(|property| after.counterpart(property).is_none()))
+    };
+    writes_nothing && (shrinks || (!commit.schema_changes.is_empty() && drops_a_property()))
 }
 
 /// The new commits that the branch passes through: the head and its first parents, whose times must strictly increase.

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use onto_catalog::Catalog;
+use onto_model::Result;
 use onto_storage::{FileStore, Tuning};
 
-use crate::RuleEvaluator;
+use crate::{RuleEvaluator, Snapshot};
 
 /// Tells the time of commits, refs and runs.
 pub type Clock = Arc<dyn Fn() -> DateTime<Utc> + Send + Sync>;
@@ -28,6 +29,8 @@ pub struct StoreOptions {
     pub tuning: Tuning,
     /// Evaluates the schema's SQL rules.
     pub rules: Option<Arc<dyn RuleEvaluator>>,
+    /// Refuses a state whose metrics are not valid queries. It sees every commit that changes the schema.
+    pub check_metrics: fn(&Snapshot) -> Result<()>,
     /// The system's clock if left out.
     pub clock: Option<Clock>,
     /// Wraps the storage.
@@ -36,6 +39,13 @@ pub struct StoreOptions {
 
 impl Default for StoreOptions {
     fn default() -> Self {
-        Self { create: true, tuning: Tuning::default(), rules: None, clock: None, hooks: None }
+        Self {
+            create: true,
+            tuning: Tuning::default(),
+            rules: None,
+            check_metrics: |_| Ok(()),
+            clock: None,
+            hooks: None,
+        }
     }
 }

@@ -135,7 +135,11 @@ impl Transaction {
     pub fn commit(mut self, info: CommitInfo) -> Result<Option<Arc<Commit>>> {
         let branch = self.branch.take().ok_or_else(|| Error::internal("this transaction is on no branch"))?;
         let (base, footprints, monitor) = (self.base.clone(), self.footprints.clone(), self.monitor.clone());
-        let Some(prepared) = self.prepare(info.clone())? else { return Ok(None) };
+        let wrote = self.leased || !self.buffers.is_empty();
+        let Some(prepared) = self.prepare(info.clone())? else {
+            // What it wrote was there already, but may be no longer.
+            return if wrote { rebase::untouched_head(&branch, &base, &footprints).map(|_| None) } else { Ok(None) };
+        };
         monitor.check()?;
         if prepared.publish(&branch)? {
             return Ok(Some(prepared.commit().clone()));

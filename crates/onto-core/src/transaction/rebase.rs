@@ -18,15 +18,9 @@ pub(super) fn land_on_new_head(
     info: &CommitInfo,
     monitor: &Monitor,
 ) -> Result<Option<Arc<Commit>>> {
-    let overtaken = |how: String| {
-        Error::conflict(format!("branch '{branch}' moved while this transaction was open, and {how}"))
-            .with_hint("nothing was written; run the transaction again")
-    };
+    let overtaken = |how: String| overtaken(branch, &how);
     until_landed(branch, || {
-        let head = base.world().head(branch)?;
-        if let Some(what) = footprints.overtaken_by(&Diff::between(base, &head)?)? {
-            return Err(overtaken(format!("{what}, which it read or wrote, was changed")));
-        }
+        let head = untouched_head(branch, base, footprints)?;
         if base.schema() != prepared.snapshot().schema() && base.schema() != head.schema() {
             return Err(overtaken("its schema was changed".into()));
         }
@@ -43,4 +37,20 @@ pub(super) fn land_on_new_head(
         let Some(rebased) = rebased else { return Ok(Some(None)) };
         Ok(rebased.publish(branch)?.then(|| Some(rebased.commit().clone())))
     })
+}
+
+/// The branch's head, or a conflict if anything that the transaction read or wrote has changed since `base`.
+pub(super) fn untouched_head(branch: &str, base: &Snapshot, footprints: &Footprints) -> Result<Snapshot> {
+    let head = base.world().head(branch)?;
+    if head.commit().id != base.commit().id
+        && let Some(what) = footprints.overtaken_by(&Diff::between(base, &head)?)?
+    {
+        return Err(overtaken(branch, &format!("{what}, which it read or wrote, was changed")));
+    }
+    Ok(head)
+}
+
+fn overtaken(branch: &str, how: &str) -> Error {
+    Error::conflict(format!("branch '{branch}' moved while this transaction was open, and {how}"))
+        .with_hint("nothing was written; run the transaction again")
 }

@@ -18,6 +18,8 @@ impl EmbeddedDifference {
     }
 
     pub fn of(diff: Diff) -> Result<Arc<dyn Difference>> {
+        // People compare by name: two branches that applied the same schema do not differ by that.
+        let diff = Diff::between(diff.old(), &diff.new().united_with(diff.old()))?;
         let changes = diff.summary()?;
         let total = |count: fn(&TypeChange) -> u64| changes.iter().map(count).sum();
         let summary = DiffSummary {

@@ -19,8 +19,13 @@ pub(crate) struct EmbeddedStore {
 
 impl EmbeddedStore {
     pub(crate) fn open(folder: &Path, author: String, tuning: Tuning, must_exist: bool) -> Result<Self> {
-        let rules = Arc::new(SqlRules::default());
-        let core_options = StoreOptions { create: !must_exist, tuning, rules: Some(rules), ..Default::default() };
+        let core_options = StoreOptions {
+            create: !must_exist,
+            tuning,
+            rules: Some(Arc::new(SqlRules::default())),
+            check_metrics: onto_sql::check_metrics,
+            ..Default::default()
+        };
         let folder = std::path::absolute(folder)?;
         let core = Store::open(&folder, core_options)?;
         Ok(Self { core, location: folder.to_string_lossy().into_owned(), author: Author(author.into()) })

@@ -14,19 +14,13 @@ pub(super) struct EmbeddedTransaction {
     core: onto_core::Transaction,
     author: Author,
     monitor: Monitor,
-    changed_schema: bool,
 }
 
 impl EmbeddedTransaction {
     pub fn begin(world: &EmbeddedWorld, branch: &str, monitor: &Monitor) -> Result<Self> {
         let mut core = onto_core::Transaction::begin(&world.core, branch)?;
         core.set_monitor(monitor.clone());
-        Ok(Self { core, author: world.author.clone(), monitor: monitor.clone(), changed_schema: false })
-    }
-
-    /// Left to the end, so that a schema whose metrics do not plan cannot be committed by ignoring an error.
-    fn check_metrics(&mut self) -> Result<()> {
-        if self.changed_schema { onto_sql::check_metrics(&self.core.snapshot()?) } else { Ok(()) }
+        Ok(Self { core, author: world.author.clone(), monitor: monitor.clone() })
     }
 }
 
@@ -72,20 +66,16 @@ impl Transaction for EmbeddedTransaction {
     }
 
     fn apply_schema(&mut self, definition: &SchemaDefinition, allow_drop: bool) -> Result<()> {
-        self.core.apply_schema(definition, allow_drop)?;
-        self.changed_schema = true;
-        Ok(())
+        self.core.apply_schema(definition, allow_drop)
     }
 
-    fn preview(mut self: Box<Self>) -> Result<Arc<dyn Difference>> {
-        self.check_metrics()?;
+    fn preview(self: Box<Self>) -> Result<Arc<dyn Difference>> {
         let base = self.core.base().clone();
         let prepared = self.core.prepare(CommitInfo::default())?;
         EmbeddedDifference::between(&base, prepared.as_ref().map_or(&base, |prepared| prepared.snapshot()))
     }
 
-    fn commit(mut self: Box<Self>, request: &CommitRequest) -> Result<Option<Arc<Commit>>> {
-        self.check_metrics()?;
+    fn commit(self: Box<Self>, request: &CommitRequest) -> Result<Option<Arc<Commit>>> {
         self.core.commit(self.author.commit(request, "Edit data"))
     }
 }

@@ -75,10 +75,12 @@ impl Merger {
             }),
             [Some(base), Some(kept), None] | [Some(base), None, Some(kept)] => {
                 let keeper = tables[if columns[1].is_some() { 1 } else { 2 }];
-                let edited = keeper
-                    .rows
-                    .iter()
-                    .any(|(key, row)| tables[0].rows.get(key).is_some_and(|old| old.get(&id) != row.get(&id)));
+                let edits = |(key, row): (&Key, &Row)| match tables[0].rows.get(key) {
+                    Some(old) => old.get(&id) != row.get(&id),
+                    None => row.get(&id).is_some_and(|value| Some(*value) != kept.default),
+                };
+                // A virtual base goes without it, so that a side that kept the values does not lose them.
+                let edited = self.winner != Side::Base && keeper.rows.iter().any(edits);
                 if edited || kept != base { self.conflict(columns).cloned() } else { None }
             }
             [None, source, target] => source.or(target).cloned(),

@@ -1,6 +1,7 @@
 //! The three-way merge of schemas, field by field.
 
 mod align;
+mod namesakes;
 mod properties;
 #[cfg(test)]
 mod tests;
@@ -22,14 +23,15 @@ use three::{Referee, Three};
 ///   If the two cannot hold the same data, the side that `settle` names stays alone, with its own id.
 /// - A property's type never narrows, since either side may hold values that need the wider one.
 /// - `base` may be a descendant of `source`, as in a revert.
+/// - A side whose drop was undone may have two members of one name. That is a conflict too.
 pub fn merge(
     base: &Schema,
     source: &Schema,
     target: &Schema,
     settle: &mut dyn FnMut(Conflict) -> Result<Side>,
 ) -> Result<Schema> {
-    if source == base || source == target {
-        return Ok(target.clone());
+    if (source == base || source == target) && target.validate().is_ok() {
+        return Ok(in_declared_order(target.clone()));
     }
     let schemas = Three { base, source, target };
     let referee = &mut Referee { settle, type_name: String::new(), property: None, internal: false };
@@ -52,13 +54,17 @@ pub fn merge(
         rules: merger.merge_rules(referee)?,
         metrics: merge_named("metric", schemas.map(|s| s.metrics.clone()), referee, |m: &Metric| m.sql.clone())?,
     };
-    // The order of a definition, so that showing the schema and applying it again changes nothing.
-    merged.types.sort_by_key(|entity| (entity.is_internal(), !entity.is_internal() && entity.link.is_some()));
     merged.drop_orphans();
     merged.validate().map_err(|error| {
         error.at("the merged schema is not valid").with_hint("make the two schemas agree on this, then merge again")
     })?;
-    Ok(merged)
+    Ok(in_declared_order(merged))
+}
+
+/// The order of a definition, so that showing the schema and applying it again changes nothing.
+fn in_declared_order(mut schema: Schema) -> Schema {
+    schema.types.sort_by_key(|entity| (entity.is_internal(), !entity.is_internal() && entity.link.is_some()));
+    schema
 }
 
 struct Merger<'a> {
