@@ -212,8 +212,11 @@ impl Numbers {
 
 /// Digits whose spelling matters: postal codes, phone numbers, IP addresses, prices with their currency, and `12E3`.
 fn looks_like_code(text: &str) -> bool {
-    let unsigned = text.trim_start_matches(['-', '−']);
     let has_mark = text.contains(['.', ',']);
+    // `(20.25)` and `20.25-` are an accountant's negatives, while `(030)` may be an area code.
+    let owed = text.strip_suffix('-').or_else(|| text.strip_prefix('(')?.strip_suffix(')'));
+    let text = owed.filter(|_| has_mark).unwrap_or(text);
+    let unsigned = text.trim_start_matches(['-', '−']);
     matches!(unsigned.as_bytes(), [b'0', b'0'..=b'9', ..])
         || !unsigned.starts_with(|c: char| c.is_ascii_digit() || c == '.')
         || !text.ends_with(|c: char| c.is_ascii_digit())
