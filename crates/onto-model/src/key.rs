@@ -1,11 +1,13 @@
 //! Keys as bytes that sort as their values do. No encoded value is a prefix of another.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BinaryArray};
-use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, StringArray};
+use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::*;
 
+use crate::packer::{Packer, byte_length};
 use crate::{EntityType, Error, PropertyType, Result, Value, value};
 
 /// The values of one entity's key properties.
@@ -20,17 +22,16 @@ const SIGN: u64 = 1 << 63;
 pub fn encode(columns: &[ArrayRef]) -> Result<Keys> {
     let rows = columns.first().map_or(0, |column| column.len());
     let encoders = columns.iter().map(|column| Encoder::new(column)).collect::<Result<Vec<_>>>()?;
-    let mut bytes = Vec::with_capacity(encoders.iter().map(|encoder| encoder.size(rows)).sum());
-    let mut offsets = Vec::with_capacity(rows + 1);
-    offsets.push(0);
+    let mut keys = Packer::with_capacity(rows, encoders.iter().map(|encoder| encoder.size(rows)).sum());
     for row in 0..rows {
         for encoder in &encoders {
-            encoder.write(row, &mut bytes);
+            encoder.write(row, &mut keys);
         }
-        offsets.push(i32::try_from(bytes.len()).map_err(|_| Error::invalid("more than 2 GiB of keys in one batch"))?);
+        keys.end_row();
     }
     let nulls = columns.iter().fold(None, |all, column| NullBuffer::union(all.as_ref(), column.nulls()));
-    Ok(BinaryArray::try_new(OffsetBuffer::new(offsets.into()), bytes.into(), nulls)?)
+    let (offsets, bytes, _) = keys.finish()?.into_parts();
+    Ok(BinaryArray::try_new(offsets, bytes, nulls)?)
 }
 
 /// Encodes one key of `entity`, fitting each value to its property.
@@ -49,7 +50,7 @@ pub fn encode_values(entity: &EntityType, key: &[Value]) -> Result<Vec<u8>> {
             return Err(Error::validation("a key cannot be null or missing").at(place()));
         } else {
             let array = value::to_array([part], &property.kind).map_err(|error| error.at(place()))?;
-            Encoder::new(&array)?.write(0, &mut bytes);
+            bytes.extend_from_slice(encode(&[array])?.value(0));
         }
     }
     Ok(bytes)
@@ -62,21 +63,42 @@ pub fn decode(entity: &EntityType, mut bytes: &[u8]) -> Result<Key> {
 
 /// The columns that [`encode`] made `keys` from.
 pub fn decode_columns(entity: &EntityType, keys: &Keys) -> Result<Vec<ArrayRef>> {
+    if entity.key.len() == 1 && entity.key_properties().all(|only| only.kind == PropertyType::String) {
+        return Ok(vec![decode_texts(keys)?]);
+    }
     let mut rests: Vec<&[u8]> = (0..keys.len()).map(|row| keys.value(row)).collect();
     let columns = entity.key_properties().map(|property| {
         if property.kind == PropertyType::String {
-            let (mut bytes, mut offsets) = (Vec::with_capacity(keys.value_data().len()), vec![0]);
-            for rest in &mut rests {
-                read_text(rest, &mut bytes).ok_or_else(malformed)?;
-                offsets.push(i32::try_from(bytes.len()).map_err(|_| malformed())?);
-            }
-            let texts = arrow::array::StringArray::try_new(OffsetBuffer::new(offsets.into()), bytes.into(), None)?;
-            return Ok(std::sync::Arc::new(texts) as ArrayRef);
+            return read_texts(&mut rests);
         }
         let values = rests.iter_mut().map(|rest| read_value(rest, &property.kind).ok_or_else(malformed));
         value::to_array(&values.collect::<Result<Vec<_>>>()?, &property.kind)
     });
     columns.collect()
+}
+
+/// The column of text that [`encode`] made `encoded` from.
+pub fn decode_texts(encoded: &Keys) -> Result<ArrayRef> {
+    let offsets = encoded.value_offsets();
+    if encoded.value_data()[offsets[0] as usize..offsets[encoded.len()] as usize].contains(&1) {
+        return read_texts(&mut (0..encoded.len()).map(|row| encoded.value(row)).collect::<Vec<_>>());
+    }
+    // With no escaped byte, each text is its encoding less the last byte.
+    let mut texts = Packer::with_capacity(encoded.len(), byte_length(encoded));
+    for ends in offsets.windows(2) {
+        texts.copy(encoded.value_data(), ends[0] as usize..(ends[1] - 1).max(ends[0]) as usize);
+        texts.end_row();
+    }
+    Ok(Arc::new(StringArray::try_from_binary(texts.finish()?)?))
+}
+
+fn read_texts(rests: &mut [&[u8]]) -> Result<ArrayRef> {
+    let mut texts = Packer::with_capacity(rests.len(), 0);
+    for rest in rests {
+        read_text(rest, &mut texts.bytes).ok_or_else(malformed)?;
+        texts.end_row();
+    }
+    Ok(Arc::new(StringArray::try_from_binary(texts.finish()?)?))
 }
 
 /// What follows the encoded value of type `kind` at the start of `bytes`.
@@ -156,16 +178,17 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    #[inline]
-    fn write(&self, row: usize, out: &mut Vec<u8>) {
+    #[inline(always)]
+    fn write(&self, row: usize, packer: &mut Packer) {
+        let out = &mut packer.bytes;
         match self {
             Self::Text { offsets, bytes, plain } => {
-                let text = &bytes[offsets[row] as usize..offsets[row + 1] as usize];
+                let text = offsets[row] as usize..offsets[row + 1] as usize;
                 if *plain {
-                    out.extend_from_slice(text);
-                    out.push(0);
+                    packer.copy(bytes, text);
+                    packer.bytes.push(0);
                 } else {
-                    write_text(text, out);
+                    write_text(&bytes[text], out);
                 }
             }
             Self::Int(values) => out.extend((values[row].cast_unsigned() ^ SIGN).to_be_bytes()),

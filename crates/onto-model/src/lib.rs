@@ -8,6 +8,7 @@ mod ids;
 pub mod key;
 pub mod merge;
 mod monitor;
+pub mod packer;
 mod property_type;
 pub mod records;
 pub mod schema;

@@ -17,10 +17,9 @@ pub(crate) enum Part {
         column: u32,
         page: u32,
     },
-    /// A page of a segment as encoded sort keys: all of each, or its first column.
+    /// A page of a segment or index, as encoded sort keys.
     SortKeys {
         page: u32,
-        leading_only: bool,
     },
 }
 

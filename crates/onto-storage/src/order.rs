@@ -1,6 +1,8 @@
 //! The order of a type's rows: by its cluster property, then by its key.
 
-use arrow::array::{Array, ArrayRef, BinaryArray, BinaryBuilder};
+use arrow::array::{Array, ArrayRef, BinaryArray};
+use arrow::buffer::BooleanBuffer;
+use onto_model::packer::{Packer, byte_length};
 use onto_model::{EntityType, Keys, PropertyId, PropertyType, Result, key};
 
 const NULL: u8 = 0;
@@ -11,41 +13,61 @@ pub(crate) fn cluster_of(entity: &EntityType) -> Option<PropertyId> {
     entity.cluster.filter(|cluster| entity.key.first() != Some(cluster))
 }
 
-/// The properties with an index of their own: references and unique values that the order does not serve.
-pub(crate) fn indexed_properties(entity: &EntityType) -> impl Iterator<Item = PropertyId> {
-    let leading = cluster_of(entity).or(entity.key.first().copied());
-    let wanted = entity.properties.iter().filter(|property| property.unique || property.reference.is_some());
-    wanted.map(|property| property.id).filter(move |id| Some(*id) != leading && entity.key != [*id])
+/// The property that orders rows first, if rows can share a value of it. Its index lists only where each value starts.
+pub(crate) fn grouping_of(entity: &EntityType) -> Option<PropertyId> {
+    cluster_of(entity).or(entity.key.first().copied().filter(|_| entity.key.len() > 1))
 }
 
-/// The sort keys of rows with these cluster values: nulls first. Without `keys`, the prefixes that the values give.
-pub(crate) fn sort_keys(cluster: &ArrayRef, keys: Option<&Keys>) -> Result<BinaryArray> {
+/// The properties with an index: the grouping, references and unique values.
+pub(crate) fn indexed_properties(entity: &EntityType) -> impl Iterator<Item = PropertyId> {
+    let grouping = grouping_of(entity);
+    let wanted = entity.properties.iter().filter(move |p| p.unique || p.reference.is_some() || Some(p.id) == grouping);
+    wanted.map(|property| property.id).filter(|id| entity.key != [*id])
+}
+
+/// The sort keys of rows with these cluster values and keys: nulls first.
+pub(crate) fn sort_keys(cluster: &ArrayRef, keys: &Keys) -> Result<BinaryArray> {
     let values = key::encode(std::slice::from_ref(cluster))?;
-    let key_bytes = keys.map_or(0, |keys| (keys.value_offsets()[keys.len()] - keys.value_offsets()[0]) as usize);
-    let mut bytes = Vec::with_capacity(values.value_data().len() + values.len() + key_bytes);
-    let mut lengths = Vec::with_capacity(values.len());
-    for (row, value) in values.iter().enumerate() {
-        let start = bytes.len();
-        bytes.push(if value.is_some() { GIVEN } else { NULL });
-        bytes.extend_from_slice(value.unwrap_or_default());
-        bytes.extend_from_slice(keys.map_or(&[], |keys| keys.value(row)));
-        lengths.push(bytes.len() - start);
+    let mut sort_keys = Packer::with_capacity(keys.len(), keys.len() + byte_length(&values) + byte_length(keys));
+    for row in 0..keys.len() {
+        if values.is_valid(row) {
+            sort_keys.bytes.push(GIVEN);
+            sort_keys.copy_row(&values, row, 0);
+        } else {
+            sort_keys.bytes.push(NULL);
+        }
+        sort_keys.copy_row(keys, row, 0);
+        sort_keys.end_row();
     }
-    let offsets = arrow::buffer::OffsetBuffer::try_from_lengths(lengths);
-    let offsets = offsets.map_err(|_| onto_model::Error::invalid("more than 2 GiB of keys in one batch"))?;
-    Ok(BinaryArray::try_new(offsets, bytes.into(), None)?)
+    sort_keys.finish()
 }
 
 /// The keys inside sort keys whose cluster property is of type `kind`.
 pub(crate) fn keys_within(sort_keys: &BinaryArray, kind: &PropertyType) -> Result<Keys> {
-    let mut keys = BinaryBuilder::with_capacity(sort_keys.len(), sort_keys.value_data().len() / 2);
-    for sort_key in sort_keys.iter().flatten() {
-        keys.append_value(match sort_key {
-            [GIVEN, rest @ ..] => key::skip_value(rest, kind)?,
-            _ => &sort_key[1..],
-        });
+    let mut keys = Packer::with_capacity(sort_keys.len(), byte_length(sort_keys));
+    for row in 0..sort_keys.len() {
+        let skipped = match sort_keys.value(row) {
+            whole @ [GIVEN, rest @ ..] => whole.len() - key::skip_value(rest, kind)?.len(),
+            _ => 1,
+        };
+        keys.copy_row(sort_keys, row, skipped);
+        keys.end_row();
     }
-    Ok(keys.finish())
+    keys.finish()
+}
+
+/// The cluster values inside sort keys, where they are text. `keys` are the keys inside them.
+pub(crate) fn texts_within(sort_keys: &BinaryArray, keys: &Keys) -> Result<ArrayRef> {
+    let (data, offsets) = (sort_keys.value_data(), sort_keys.value_offsets());
+    let given = BooleanBuffer::collect_bool(keys.len(), |row| data[offsets[row] as usize] == GIVEN);
+    let mut encoded = Packer::with_capacity(keys.len(), byte_length(sort_keys) - byte_length(keys));
+    for row in 0..keys.len() {
+        // The mark of a null is also the encoding of empty text, which stands in for it.
+        let start = offsets[row] as usize + usize::from(given.value(row));
+        encoded.copy(data, start..(offsets[row + 1] - keys.value_length(row)) as usize);
+        encoded.end_row();
+    }
+    Ok(arrow::compute::nullif(&key::decode_texts(&encoded.finish()?)?, &crate::mask::array(&!&given))?)
 }
 
 /// Positions as sort keys.

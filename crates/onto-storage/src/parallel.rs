@@ -57,6 +57,29 @@ where
     })
 }
 
+/// Applies `work` to each item, on all cores if that is `worthwhile`, and keeps their order.
+pub(crate) fn spread<T: Sync, U: Send>(
+    items: &[T],
+    worthwhile: bool,
+    work: impl Fn(&T) -> Result<U> + Sync,
+) -> Result<Vec<U>> {
+    let all = |items: &[T]| items.iter().map(&work).collect::<Result<Vec<U>>>();
+    if !worthwhile || items.len() < 2 {
+        return all(items);
+    }
+    let (own, others) = items.split_at(items.len().div_ceil(cores()));
+    thread::scope(|scope| {
+        let started =
+            others.chunks(own.len()).map(|part| thread::Builder::new().spawn_scoped(scope, move || all(part)));
+        let started = started.collect::<Result<Vec<_>, _>>()?;
+        let mut results = all(own)?;
+        for thread in started {
+            results.extend(thread.join().map_err(|_| Error::internal("a thread failed"))??);
+        }
+        Ok(results)
+    })
+}
+
 /// Produces the items after the second on another thread, a little ahead of their use.
 pub fn prefetch<I, T>(items: I) -> impl Iterator<Item = Result<T>> + Send + use<I, T>
 where

@@ -175,6 +175,11 @@ impl Segment {
         self.column_files.retain(|data| data.columns.iter().any(Option::is_some));
     }
 
+    /// Whether its files hold columns that were dropped or replaced.
+    pub(crate) fn has_dead_columns(&self) -> bool {
+        self.files().any(|data| data.columns.contains(&None))
+    }
+
     /// The rows of one page, counted from the segment's start.
     pub(crate) fn page_range(&self, page: usize) -> std::ops::Range<usize> {
         page * self.page_rows..((page + 1) * self.page_rows).min(self.rows)

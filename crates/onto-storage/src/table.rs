@@ -67,9 +67,7 @@ impl Table {
 
     /// Whether [`Table::find`] on this property costs what it returns.
     pub fn is_indexed(&self, property: PropertyId) -> bool {
-        property == self.order_property()
-            || self.entity().key == [property]
-            || indexed_properties(self.entity()).any(|indexed| indexed == property)
+        self.entity().key == [property] || indexed_properties(self.entity()).any(|indexed| indexed == property)
     }
 
     pub(crate) fn with_state(&self, state: TableState) -> Self {

@@ -5,8 +5,10 @@ use arrow::datatypes::DataType;
 use onto_model::{Error, ObjectId, Result, key};
 
 use crate::layer::Entry;
+use crate::order::grouping_of;
 use crate::read::{Column, Loc, Runs};
 use crate::state::Index;
+use crate::write::listed_rows;
 use crate::{FileKind, Objects, Rows, Table, TableState, mask};
 
 impl TableState {
@@ -58,10 +60,10 @@ impl Table {
         self.ensure(rows == self.len(), &format!("it has {rows} rows, and its manifest says {}", self.len()))
     }
 
-    /// An index is right if it is sorted, each entry is true, and each row with a value has one entry.
+    /// An index is right if it is sorted, each entry is true, and each row that needs an entry has one.
     fn verify_index(&self, index: &Index) -> Result<()> {
         let values_of = |rows: &Rows| index.property.map_or_else(|| rows.keys(), |id| key::encode(&[rows.column(id)?]));
-        let (mut listed, mut entries, mut last) = (mask::unset(self.len() as usize), 0, Vec::new());
+        let (mut listed, mut last) = (mask::unset(self.len() as usize), Vec::new());
         for segment in &index.segments {
             let range = || std::iter::once(segment.start..segment.end());
             let values = Column::index_values(self.objects(), &index.segments).read(range(), &DataType::Binary)?;
@@ -81,11 +83,19 @@ impl Table {
             }
             let rows = Rows::new(self, positions.into_iter().map(Loc::base).collect::<Runs>(), None);
             self.ensure(values_of(&rows)?.iter().eq(values.iter()), "an index disagrees with its rows")?;
-            entries += values.len();
         }
-        let given =
-            self.scan()?.into_iter().map(|chunk| values_of(&chunk).map(|values| values.len() - values.null_count()));
-        self.ensure(given.sum::<Result<usize>>()? == entries, "an index lacks some rows")
+        let grouped = index.property.is_some() && index.property == grouping_of(self.entity());
+        let (mut start, mut last) = (0, None);
+        for chunk in self.scan()? {
+            let values = values_of(&chunk)?;
+            let carries_on = grouped && last.as_deref() == Some(values.value(0));
+            let needed = listed_rows(&values, grouped);
+            let mut needed = needed.set_indices().filter(|row| *row > 0 || !carries_on);
+            self.ensure(needed.all(|row| listed.get_bit(start + row)), "an index lacks some rows")?;
+            start += values.len();
+            last = values.iter().next_back().flatten().map(<[u8]>::to_vec);
+        }
+        Ok(())
     }
 
     fn ensure(&self, holds: bool, otherwise: &str) -> Result<()> {

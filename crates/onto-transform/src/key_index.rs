@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
 use arrow::buffer::{BooleanBuffer, OffsetBuffer};
@@ -25,6 +26,8 @@ pub(crate) struct KeyIndex {
     starts: Vec<u32>,
     /// The rows by group. `None` when they are that way already, as in a cluster column or distinct keys.
     order: Option<Arc<[u32]>>,
+    /// The group last looked up. Loops tend to ask for the same one or the next, which spares a cache miss.
+    recent: AtomicUsize,
 }
 
 impl KeyIndex {
@@ -38,6 +41,7 @@ impl KeyIndex {
             first_rows: Vec::with_capacity(runs.len()),
             starts: Vec::new(),
             order: None,
+            recent: AtomicUsize::new(0),
         };
         let groups: Vec<u32> = runs.iter().map(|row| index.group_for(*row)).collect();
         if index.first_rows.len() == runs.len() {
@@ -102,7 +106,13 @@ impl KeyIndex {
     }
 
     pub fn group(&self, key: &[u8]) -> Option<usize> {
-        Some(self.slots[self.slot(key)]).filter(|group| *group != VACANT).map(|group| group as usize)
+        let holds =
+            |group: &usize| self.first_rows.get(*group).is_some_and(|row| self.keys.value(*row as usize) == key);
+        let hashed = || Some(self.slots[self.slot(key)]).filter(|group| *group != VACANT).map(|group| group as usize);
+        let recent = self.recent.load(Ordering::Relaxed);
+        let group = [recent + 1, recent].into_iter().find(holds).or_else(hashed)?;
+        self.recent.store(group, Ordering::Relaxed);
+        Some(group)
     }
 
     pub fn contains(&self, key: &[u8]) -> bool {

@@ -81,5 +81,5 @@ fn a_cast_that_would_lose_anything_names_its_row() {
 fn the_id_of_a_known_commit_never_changes() {
     let (author, message) = ("ada".into(), "Fix a rating".into());
     let commit = Commit { parents: vec![CommitId([7; 32])], generation: 1, author, message, ..Commit::default() };
-    assert_eq!(commit.sealed().id.to_string(), "PINNED");
+    assert_eq!(commit.sealed().id.to_string(), "084d505b8d1743e9a9da3ea517dfa5e8d7cd73841048753a923a70c0d0bd8e57");
 }

@@ -2,22 +2,24 @@
 
 use std::ops::Range;
 
-use arrow::array::{ArrayRef, BinaryArray};
+use arrow::array::{ArrayRef, AsArray, BinaryArray};
+use arrow::compute::take;
 use onto_model::{Property, PropertyId, Result, conform, key};
 
+use super::groups::Groups;
 use super::locate::joined;
 use super::{Cursor, Loc, Rows};
-use crate::order::{cluster_of, sort_keys};
-use crate::state::column_of;
-use crate::{Table, distinct_keys, mask};
+use crate::order::grouping_of;
+use crate::sort::distinct_rows;
+use crate::state::{Segment, column_of};
+use crate::{Table, mask};
 
 impl Table {
     /// The rows whose `property` is any of `values`, in order. Null matches nothing.
     /// Unless [`Self::is_indexed`], this reads the whole column.
     pub fn find(&self, property: PropertyId, values: &ArrayRef) -> Result<Rows> {
         let property = self.entity().require(property)?;
-        let values = conform(values, &property.kind)?;
-        let wanted = distinct_keys(&[key::encode(std::slice::from_ref(&values))?])?;
+        let (values, wanted) = distinct(&conform(values, &property.kind)?)?;
         if self.entity().key == [property.id] {
             return self.get(&wanted)?.sorted();
         }
@@ -26,31 +28,40 @@ impl Table {
         if !self.is_indexed(property.id) || (!property.fill.is_null() && mask::any(&wants_fill()?)) {
             return self.find_by_scan(property.id, &wanted);
         }
-        let in_base = Rows::new(self, self.showing(&self.base_ranges(property, &values, &wanted)?)?, None);
+        let is_grouping = property.id == self.order_property();
+        let ranges = if is_grouping { self.ordered_ranges(&wanted)? } else { self.indexed_ranges(property, &wanted)? };
+        let in_base = Rows::new(self, self.showing(&joined(ranges.iter().cloned()))?, None);
         let in_base = in_base.filter(&!&in_base.set_in_layer(property.id)?);
         let in_layers = Rows::new(self, self.find_in_layers(property, &wanted)?.into_iter().collect(), None);
-        if in_layers.is_empty() { Ok(in_base) } else { Rows::concat(self, &[in_base, in_layers]).sorted() }
+        let rows = if in_layers.is_empty() { in_base } else { Rows::concat(self, &[in_base, in_layers]).sorted()? };
+        // Equal floats can differ in sign, so theirs must be read.
+        Ok(if is_grouping && property.kind.is_key_type() { rows.knowing(Groups { ranges, values }) } else { rows })
     }
 
-    /// What the sort keys of rows with these values of the order property begin with.
-    pub(super) fn prefixes(&self, values: &ArrayRef) -> Result<BinaryArray> {
-        match cluster_of(self.entity()) {
-            Some(_) => sort_keys(values, None),
-            None => key::encode(std::slice::from_ref(values)),
-        }
-    }
-
-    fn base_ranges(&self, property: &Property, values: &ArrayRef, wanted: &BinaryArray) -> Result<Vec<Range<u64>>> {
-        if self.parts()?.base.segments.is_empty() {
-            return Ok(Vec::new());
-        }
-        let ranges = |mut cursor: Cursor, prefixes: &BinaryArray| {
-            prefixes.iter().flatten().map(|prefix| cursor.range(prefix)).collect::<Result<Vec<_>>>()
+    /// For each encoded value of the order property, ascending, the base rows that have it or where they would be.
+    pub(super) fn ordered_ranges(&self, wanted: &BinaryArray) -> Result<Vec<Range<u64>>> {
+        let base = &self.parts()?.base;
+        let Some(grouping) = grouping_of(self.entity()).filter(|_| base.rows() > 0) else {
+            return ranges(Cursor::by_sort_key(self)?, wanted);
         };
-        if property.id == self.order_property() {
-            let given = mask::filter(values, &onto_model::equality::not_null(values))?;
-            let prefixes = distinct_keys(&[self.prefixes(&given)?])?;
-            return Ok(joined(ranges(Cursor::by_leading_value(self)?, &prefixes)?.into_iter()));
+        // A value's rows run from its first entry to the entry after its last.
+        let index = self.index(Some(grouping))?;
+        let entries = ranges(Cursor::over_index(self.objects(), index), wanted)?;
+        let mut edges: Vec<u64> = entries.iter().flat_map(|entries| [entries.start, entries.end]).collect();
+        edges.dedup();
+        edges.retain(|entry| *entry < index.last().map_or(0, Segment::end));
+        let positions = self.indexed_positions(index, edges.iter().map(|entry| *entry..entry + 1))?;
+        let mut at = 0;
+        let mut position_of = |entry: u64| {
+            at += edges[at..].iter().take_while(|edge| **edge < entry).count();
+            positions.get(at).copied().unwrap_or(base.rows())
+        };
+        Ok(entries.into_iter().map(|entries| position_of(entries.start)..position_of(entries.end)).collect())
+    }
+
+    fn indexed_ranges(&self, property: &Property, wanted: &BinaryArray) -> Result<Vec<Range<u64>>> {
+        if self.parts()?.base.rows() == 0 {
+            return Ok(Vec::new());
         }
         let index = self.index(Some(property.id))?;
         let entries = ranges(Cursor::over_index(self.objects(), index), wanted)?;
@@ -86,4 +97,17 @@ impl Table {
         });
         Ok(Rows::concat(self, &matching.collect::<Result<Vec<_>>>()?))
     }
+}
+
+fn ranges(mut cursor: Cursor, wanted: &BinaryArray) -> Result<Vec<Range<u64>>> {
+    wanted.iter().flatten().map(|value| cursor.range(value)).collect()
+}
+
+/// The values that are not null, sorted and each once, as they are and encoded.
+fn distinct(values: &ArrayRef) -> Result<(ArrayRef, BinaryArray)> {
+    let encoded = key::encode(std::slice::from_ref(values))?;
+    Ok(match distinct_rows(&encoded) {
+        Some(rows) => (take(values, &rows, None)?, take(&encoded, &rows, None)?.as_binary().clone()),
+        None => (values.clone(), encoded),
+    })
 }

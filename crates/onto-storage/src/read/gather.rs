@@ -7,6 +7,8 @@ use arrow::compute::{concat, interleave, take};
 use arrow::datatypes::DataType;
 use onto_model::{Error, Property, PropertyType, Result, Value, value};
 
+use super::groups::Groups;
+use super::pages::Block;
 use super::{Column, Kind, Runs};
 use crate::Table;
 use crate::layer::Entry;
@@ -20,8 +22,14 @@ enum Span {
     Null(usize),
 }
 
-/// `key_part` is the property's place in the key, if it has one.
-pub(super) fn gather(table: &Table, property: &Property, key_part: Option<usize>, runs: &Runs) -> Result<ArrayRef> {
+/// `key_part` is the property's place in the key, if it has one. With `known`, no base page is read.
+pub(super) fn gather(
+    table: &Table,
+    property: &Property,
+    key_part: Option<usize>,
+    runs: &Runs,
+    known: Option<&Groups>,
+) -> Result<ArrayRef> {
     let parts = table.parts()?;
     let stored = parts.layers.iter().zip(&table.state().layers);
     let cells: Vec<_> =
@@ -51,22 +59,29 @@ pub(super) fn gather(table: &Table, property: &Property, key_part: Option<usize>
             (_, span) => spans.push(span),
         }
     }
-    let column = Column::of_property(table.objects(), &parts.base.segments, property);
-    assemble(&column, &spans, from_layers, &property.kind.arrow(), |rows| {
-        repeated(&property.fill, &property.kind, rows)
-    })
+    let blocks = match known {
+        Some(groups) => groups.blocks(base_ranges(&spans))?,
+        None => Column::of_property(table.objects(), &parts.base.segments, property).blocks(base_ranges(&spans))?,
+    };
+    assemble(blocks, &spans, from_layers, &property.kind.arrow(), |rows| repeated(&property.fill, &property.kind, rows))
 }
 
 impl Column<'_> {
     /// The values in `ranges`, one after another, of a column that every segment stores.
     pub(crate) fn read(&self, ranges: impl IntoIterator<Item = Range<u64>>, kind: &DataType) -> Result<ArrayRef> {
         let spans: Vec<_> = ranges.into_iter().map(Span::Base).collect();
-        assemble(self, &spans, Vec::new(), kind, |_| Err(Error::internal("an index lacks a column")))
+        assemble(self.blocks(base_ranges(&spans))?, &spans, Vec::new(), kind, |_| {
+            Err(Error::internal("an index lacks a column"))
+        })
     }
 }
 
+fn base_ranges(spans: &[Span]) -> impl Iterator<Item = Range<u64>> {
+    spans.iter().filter_map(|span| if let Span::Base(range) = span { Some(range.clone()) } else { None })
+}
+
 fn assemble(
-    column: &Column,
+    blocks: Vec<Block>,
     spans: &[Span],
     from_layers: Vec<Option<ArrayRef>>,
     kind: &DataType,
@@ -75,8 +90,6 @@ fn assemble(
     const NULLS: usize = 0;
     const FILLS: usize = 1;
     const LAYERS: usize = 2;
-    let ranges = spans.iter().filter_map(|span| if let Span::Base(range) = span { Some(range.clone()) } else { None });
-    let blocks = column.blocks(ranges)?;
     let first_block = LAYERS + from_layers.len();
 
     // Each piece is a source, an offset and a length.

@@ -2,6 +2,7 @@
 
 mod find;
 mod gather;
+mod groups;
 mod locate;
 mod overlay;
 mod pages;

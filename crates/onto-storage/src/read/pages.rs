@@ -1,18 +1,21 @@
 //! Reading ranges of one column from a list of segments.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
-use onto_model::{Error, Property, PropertyId, Result};
+use onto_model::{Error, ObjectId, Property, PropertyId, Result};
 
-use crate::Objects;
 use crate::cache::Part;
 use crate::parquet_file::{ParquetFile, ParquetRef};
 use crate::state::{Segment, segment_at};
+use crate::{Objects, parallel};
 
 /// Reads of this many pages or more, of which a quarter of the rows are wanted, go past the cache.
 const BULK_PAGES: usize = 8;
+/// Decoding this many scattered pages takes several times as long as starting a thread.
+const PARALLEL_PAGES: usize = 32;
 
 /// One column of a table's base, or of an index.
 pub(crate) struct Column<'a> {
@@ -80,47 +83,79 @@ impl<'a> Column<'a> {
         pages.sort_unstable();
         pages.dedup();
         let bulk = pages.len() >= BULK_PAGES && wanted_rows * 4 >= pages.len() * page_rows;
-        let mut blocks = Vec::new();
+        let (mut blocks, mut reads) = (Vec::new(), Vec::new());
         for of_segment in pages.chunk_by(|a, b| a.0 == b.0) {
-            let pages: Vec<usize> = of_segment.iter().map(|page| page.1).collect();
-            self.read_segment(&self.segments[of_segment[0].0], &pages, bulk, &mut blocks)?;
+            let segment = &self.segments[of_segment[0].0];
+            self.plan_reads(segment, of_segment.iter().map(|page| page.1), bulk, &mut blocks, &mut reads)?;
         }
+        // Bulk reads come from callers that are parallel already.
+        let many = !bulk && reads.iter().map(|read| read.ranges.len()).sum::<usize>() >= PARALLEL_PAGES;
+        blocks.extend(parallel::spread(&reads, many, |read| self.fetch(read, bulk))?.into_iter().flatten());
         blocks.sort_by_key(|block| block.positions.start);
         Ok(blocks)
     }
 
-    fn read_segment(&self, segment: &'a Segment, pages: &[usize], bulk: bool, blocks: &mut Vec<Block>) -> Result<()> {
-        let mut add = |rows: &Range<usize>, values| {
-            blocks
-                .push(Block { positions: segment.start + rows.start as u64..segment.start + rows.end as u64, values });
-        };
+    /// Adds the blocks that need no reading, and a read for each row group that holds others.
+    fn plan_reads(
+        &self,
+        segment: &'a Segment,
+        pages: impl Iterator<Item = usize>,
+        bulk: bool,
+        blocks: &mut Vec<Block>,
+        reads: &mut Vec<Read<'a>>,
+    ) -> Result<()> {
         let Some((stored, column)) = self.source(segment) else {
-            add(&(0..segment.rows), None);
+            blocks.push(Block::of(segment, &(0..segment.rows), None));
             return Ok(());
         };
-        let (cache, id) = (self.objects.cache(), stored.object.id);
-        let part =
-            |rows: &Range<usize>| Part::Page { column: column as u32, page: (rows.start / segment.page_rows) as u32 };
-        let mut missing: Vec<Range<usize>> = pages.iter().map(|page| segment.page_range(*page)).collect();
-        if !bulk {
-            missing.retain(|rows| {
-                cache.get::<ArrayRef>(id, part(rows)).map(|hit| add(rows, Some((*hit).clone()))).is_none()
-            });
-        }
-        if missing.is_empty() {
-            return Ok(());
-        }
-        let file = ParquetFile::open(self.objects, stored)?;
-        for group in missing.chunk_by(|a, b| a.start / file.group_rows == b.start / file.group_rows) {
-            let whole = group[0].start..group[group.len() - 1].end;
-            let ranges = if bulk { std::slice::from_ref(&whole) } else { group };
-            for (rows, values) in ranges.iter().zip(file.read(self.objects, column, &self.kind, ranges)?) {
-                if !bulk {
-                    cache.insert(id, part(rows), values.clone(), values.get_array_memory_size());
-                }
-                add(rows, Some(values));
+        let mut missing = Vec::new();
+        for rows in pages.map(|page| segment.page_range(page)) {
+            let cached = || self.objects.cache().get::<ArrayRef>(stored.object.id, page_part(segment, column, &rows));
+            match (!bulk).then(cached).flatten() {
+                Some(hit) => blocks.push(Block::of(segment, &rows, Some(ArrayRef::clone(&hit)))),
+                None => missing.push(rows),
             }
+        }
+        if !missing.is_empty() {
+            let file = ParquetFile::open(self.objects, stored)?;
+            reads.extend(missing.chunk_by(|a, b| a.start / file.group_rows == b.start / file.group_rows).map(
+                |group| {
+                    let whole = group[0].start..group[group.len() - 1].end;
+                    let ranges = if bulk { std::slice::from_ref(&whole) } else { group }.to_vec();
+                    Read { segment, id: stored.object.id, file: file.clone(), column, ranges }
+                },
+            ));
         }
         Ok(())
     }
+
+    fn fetch(&self, Read { segment, id, file, column, ranges }: &Read, bulk: bool) -> Result<Vec<Block>> {
+        let block = |(rows, values): (&Range<usize>, ArrayRef)| {
+            if !bulk {
+                let bytes = values.get_array_memory_size();
+                self.objects.cache().insert(*id, page_part(segment, *column, rows), values.clone(), bytes);
+            }
+            Block::of(segment, rows, Some(values))
+        };
+        Ok(ranges.iter().zip(file.read(self.objects, *column, &self.kind, ranges)?).map(block).collect())
+    }
+}
+
+/// Ranges of one column in one row group.
+struct Read<'a> {
+    segment: &'a Segment,
+    id: ObjectId,
+    file: Arc<ParquetFile>,
+    column: usize,
+    ranges: Vec<Range<usize>>,
+}
+
+impl Block {
+    fn of(segment: &Segment, rows: &Range<usize>, values: Option<ArrayRef>) -> Self {
+        Self { positions: segment.start + rows.start as u64..segment.start + rows.end as u64, values }
+    }
+}
+
+fn page_part(segment: &Segment, column: usize, rows: &Range<usize>) -> Part {
+    Part::Page { column: column as u32, page: (rows.start / segment.page_rows) as u32 }
 }

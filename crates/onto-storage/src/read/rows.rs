@@ -7,6 +7,7 @@ use arrow::buffer::BooleanBuffer;
 use onto_model::{Error, Keys, Property, PropertyId, Record, Result, Value, key, value};
 
 use super::gather::{gather, repeated};
+use super::groups::Groups;
 use super::{Kind, Loc, Runs};
 use crate::layer::Entry;
 use crate::order::{cluster_of, sort_keys};
@@ -20,11 +21,22 @@ pub struct Rows {
     runs: Arc<Runs>,
     /// The keys that the rows were looked up by.
     keys: Option<Keys>,
+    /// The values of the order property that they were found by.
+    groups: Option<Arc<Groups>>,
 }
 
 impl Rows {
     pub(crate) fn new(table: &Table, runs: Runs, keys: Option<Keys>) -> Self {
-        Self { table: table.clone(), runs: Arc::new(runs), keys }
+        Self { table: table.clone(), runs: Arc::new(runs), keys, groups: None }
+    }
+
+    pub(super) fn knowing(self, groups: Groups) -> Self {
+        Self { groups: Some(Arc::new(groups)), ..self }
+    }
+
+    /// Some of the same rows.
+    fn part(&self, runs: Runs, keys: Option<Keys>) -> Self {
+        Self { groups: self.groups.clone(), ..Self::new(&self.table, runs, keys) }
     }
 
     /// The rows of `parts`, which are all of `table`, one after another.
@@ -64,7 +76,10 @@ impl Rows {
             (Some(part), Some(keys)) if mask::all(&self.present()) => {
                 Ok(key::decode_columns(entity, keys)?.swap_remove(part))
             }
-            (part, _) => gather(&self.table, property, part, &self.runs),
+            (part, _) => {
+                let known = self.groups.as_deref().filter(|_| property.id == self.table.order_property());
+                gather(&self.table, property, part, &self.runs, known)
+            }
         }
     }
 
@@ -116,7 +131,7 @@ impl Rows {
             return self.clone();
         }
         let keys = self.keys.as_ref().and_then(|keys| mask::filter(keys, keep).ok());
-        Self::new(&self.table, self.runs.select(keep.set_slices()), keys.map(|keys| keys.as_binary().clone()))
+        self.part(self.runs.select(keep.set_slices()), keys.map(|keys| keys.as_binary().clone()))
     }
 
     /// At most `len` rows from `offset` on.
@@ -124,7 +139,7 @@ impl Rows {
         let offset = offset.min(self.len());
         let len = len.min(self.len() - offset);
         let keys = self.keys.as_ref().map(|keys| keys.slice(offset, len));
-        Self::new(&self.table, self.runs.select(std::iter::once((offset, offset + len))), keys)
+        self.part(self.runs.select(std::iter::once((offset, offset + len))), keys)
     }
 
     /// The rows with these numbers, in that order.
@@ -133,7 +148,7 @@ impl Rows {
         let runs = rows.iter().map(|row| locs.get(*row as usize).copied().unwrap_or(Loc::ABSENT)).collect();
         let checked = Some(arrow::compute::TakeOptions { check_bounds: true });
         let take = |keys: &Keys| arrow::compute::take(keys, &UInt32Array::from(rows.to_vec()), checked).ok();
-        Self::new(&self.table, runs, self.keys.as_ref().and_then(take).map(|keys| keys.as_binary().clone()))
+        self.part(runs, self.keys.as_ref().and_then(take).map(|keys| keys.as_binary().clone()))
     }
 
     /// The rows that exist, each once, in the table's order.
@@ -160,7 +175,7 @@ impl Rows {
 
     pub(crate) fn sort_keys(&self) -> Result<BinaryArray> {
         match cluster_of(self.table.entity()) {
-            Some(cluster) => sort_keys(&self.column(cluster)?, Some(&self.keys()?)),
+            Some(cluster) => sort_keys(&self.column(cluster)?, &self.keys()?),
             None => self.keys(),
         }
     }

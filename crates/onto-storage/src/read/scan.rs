@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use onto_model::{Result, Value, value};
+use onto_model::{Result, Value, key, value};
 
-use super::{Cursor, Loc, Rows, Runs};
+use super::{Loc, Rows, Runs};
 use crate::Table;
 
 impl Table {
@@ -27,7 +27,7 @@ impl Table {
         let rows_of = |bound: Option<&Value>| {
             // A bound of another type prunes nothing.
             let bound = bound.filter(|bound| !bound.is_null()).and_then(|bound| value::to_array([bound], kind).ok());
-            bound.map(|bound| Cursor::by_leading_value(self)?.range(self.prefixes(&bound)?.value(0))).transpose()
+            bound.map(|bound| self.ordered_ranges(&key::encode(&[bound])?).map(|mut one| one.remove(0))).transpose()
         };
         let start = rows_of(low)?.map_or(0, |rows| rows.start);
         let end = rows_of(high)?.map_or(self.parts()?.base.rows(), |rows| rows.end);

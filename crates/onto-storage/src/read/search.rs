@@ -20,7 +20,6 @@ pub(crate) struct Cursor<'a> {
     segments: &'a [Segment],
     /// `None` for an index, whose first column is its sort key.
     entity: Option<&'a EntityType>,
-    leading_only: bool,
     page: Option<Page>,
 }
 
@@ -36,17 +35,11 @@ impl<'a> Cursor<'a> {
     /// Over a base, by whole sort keys.
     pub(crate) fn by_sort_key(table: &'a Table) -> Result<Self> {
         let segments = &table.parts()?.base.segments;
-        Ok(Self { objects: table.objects(), segments, entity: Some(table.entity()), leading_only: false, page: None })
-    }
-
-    /// Over a base, by the property that orders it first, reading no other.
-    pub(crate) fn by_leading_value(table: &'a Table) -> Result<Self> {
-        let leading_only = cluster_of(table.entity()).is_some() || table.entity().key.len() > 1;
-        Ok(Self { leading_only, ..Self::by_sort_key(table)? })
+        Ok(Self { objects: table.objects(), segments, entity: Some(table.entity()), page: None })
     }
 
     pub(crate) fn over_index(objects: &'a Objects, segments: &'a [Segment]) -> Self {
-        Self { objects, segments, entity: None, leading_only: false, page: None }
+        Self { objects, segments, entity: None, page: None }
     }
 
     /// The position of the first row that is not `before`.
@@ -67,9 +60,9 @@ impl<'a> Cursor<'a> {
         Ok(found.then(|| after - 1))
     }
 
-    /// The rows whose sort keys begin with `prefix`.
-    pub(crate) fn range(&mut self, prefix: &[u8]) -> Result<Range<u64>> {
-        Ok(self.seek(|key| key < prefix)?..self.seek(|key| key[..key.len().min(prefix.len())] <= *prefix)?)
+    /// The rows with exactly this sort key, or the empty range where they would be.
+    pub(crate) fn range(&mut self, wanted: &[u8]) -> Result<Range<u64>> {
+        Ok(self.seek(|key| key < wanted)?..self.seek(|key| key <= wanted)?)
     }
 
     /// The last page whose first key is `before`.
@@ -82,7 +75,7 @@ impl<'a> Cursor<'a> {
             true => Some(fences.value(page + 1).to_vec()),
             false => self.segments.get(next).map(|segment| segment.first.clone()),
         };
-        let part = Part::SortKeys { page: page as u32, leading_only: self.leading_only };
+        let part = Part::SortKeys { page: page as u32 };
         let keys = self.objects.cache().get_or_load(segment.main.file.object.id, part, || {
             self.sort_keys(segment, page).map(|keys| (keys.clone(), keys.get_array_memory_size()))
         })?;
@@ -101,12 +94,7 @@ impl<'a> Cursor<'a> {
             let stored = Column::of_property(self.objects, self.segments, property).page(segment, page)?;
             stored.map_or_else(|| repeated(&property.fill, &property.kind, segment.page_range(page).len()), Ok)
         };
-        let keys = |parts| key::encode(&entity.key.iter().take(parts).map(|id| read(*id)).collect::<Result<Vec<_>>>()?);
-        match (cluster_of(entity), self.leading_only) {
-            (Some(cluster), true) => sort_keys(&read(cluster)?, None),
-            (Some(cluster), false) => sort_keys(&read(cluster)?, Some(&keys(usize::MAX)?)),
-            (None, true) => keys(1),
-            (None, false) => keys(usize::MAX),
-        }
+        let keys = key::encode(&entity.key.iter().map(|id| read(*id)).collect::<Result<Vec<_>>>()?)?;
+        cluster_of(entity).map_or_else(|| Ok(keys.clone()), |cluster| sort_keys(&read(cluster)?, &keys))
     }
 }

@@ -11,9 +11,11 @@ use onto_model::Result;
 use crate::parallel::{self, Task};
 use crate::{Tuning, ipc};
 pub use order::{distinct_keys, holds_key};
-pub(crate) use order::{gallop, keys_of, partition, sort_batches, sorted_order};
+pub(crate) use order::{distinct_rows, gallop, keys_of, partition, sort_batches, sorted_order};
 use spill::{Block, Spill};
 
+/// Longer runs fall out of the processor's cache while they are put in order.
+const BATCHES_PER_RUN: usize = 2;
 /// A run is cut into this many blocks, and a merge holds about two blocks of each run.
 const BLOCKS_PER_RUN: usize = 64;
 
@@ -61,7 +63,9 @@ impl Sorter {
         self.pending_rows += batch.num_rows();
         self.pending_bytes += ipc::size_of(&batch);
         self.pending.push(batch);
-        if self.pending_rows >= self.tuning.segment_rows || self.pending_bytes >= self.tuning.piece_bytes() {
+        if self.pending_rows >= BATCHES_PER_RUN * self.tuning.batch_rows
+            || self.pending_bytes >= self.tuning.piece_bytes()
+        {
             (self.pending_rows, self.pending_bytes) = (0, 0);
             let batches = std::mem::take(&mut self.pending);
             self.collect_runs(parallel::cores() - 1)?;

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, BinaryArray, RecordBatch, UInt32Array};
-use arrow::compute::{concat, concat_batches, take, take_record_batch};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, RecordBatch, UInt32Array};
+use arrow::compute::{concat, concat_batches, take_arrays};
+use onto_model::packer::{Packer, byte_length};
 use onto_model::{Error, Keys, Result};
 
 /// The rows of `keys` in ascending order, or `None` if they are in order already. Equal keys keep their order.
@@ -30,7 +31,13 @@ pub(crate) fn sorted_order(keys: &BinaryArray) -> Option<Vec<u32>> {
         u128::from_be_bytes(window) & !(u128::MAX >> (8 * length)) | row as u128
     };
     let mut entries: Vec<u128> = (0..keys.len()).map(abbreviate).collect();
-    entries.sort_unstable();
+    // The stable sort merges long runs that are in order already; the other is quicker without them.
+    let descents = entries.windows(2).filter(|pair| pair[0] > pair[1]).count();
+    if descents * descents < entries.len() {
+        entries.sort()
+    } else {
+        entries.sort_unstable()
+    }
     for tied in entries.chunk_by_mut(|a, b| a >> 32 == b >> 32).filter(|tied| tied.len() > 1) {
         tied.sort_by(|a, b| keys.value(*a as u32 as usize).cmp(keys.value(*b as u32 as usize)));
     }
@@ -44,10 +51,10 @@ pub(crate) fn sort_batches(batches: &[RecordBatch]) -> Result<RecordBatch> {
         [only] => only.clone(),
         [first, ..] => concat_batches(first.schema_ref(), batches)?,
     };
-    match sorted_order(keys_of(&whole)) {
-        Some(order) => Ok(take_record_batch(&whole, &UInt32Array::from(order))?),
-        None => Ok(whole),
-    }
+    let Some(order) = sorted_order(keys_of(&whole)).map(UInt32Array::from) else { return Ok(whole) };
+    let mut columns: Vec<ArrayRef> = vec![Arc::new(take_keys(keys_of(&whole), order.values())?)];
+    columns.extend(take_arrays(&whole.columns()[1..], &order, None)?);
+    Ok(RecordBatch::try_new(whole.schema(), columns)?)
 }
 
 pub(crate) fn keys_of(batch: &RecordBatch) -> &BinaryArray {
@@ -62,10 +69,26 @@ pub fn distinct_keys(sets: &[Keys]) -> Result<Keys> {
         _ => concat(&sets.iter().map(|keys| keys as &dyn Array).collect::<Vec<_>>())?,
     };
     let keys = all.as_binary::<i32>();
-    let mut order = sorted_order(keys).unwrap_or_else(|| (0..keys.len() as u32).collect());
-    order.retain(|row| keys.is_valid(*row as usize));
-    order.dedup_by_key(|row| keys.value(*row as usize));
-    Ok(take(keys, &UInt32Array::from(order), None)?.as_binary().clone())
+    distinct_rows(keys).map_or_else(|| Ok(keys.clone()), |rows| take_keys(keys, rows.values()))
+}
+
+/// The rows that [`distinct_keys`] keeps, in its order; `None` if that is all of them, as they are.
+pub(crate) fn distinct_rows(keys: &Keys) -> Option<UInt32Array> {
+    let sorted = sorted_order(keys);
+    let in_order = sorted.is_none();
+    let mut rows = sorted.unwrap_or_else(|| (0..keys.len() as u32).collect());
+    rows.retain(|row| keys.is_valid(*row as usize));
+    rows.dedup_by_key(|row| keys.value(*row as usize));
+    (!in_order || rows.len() < keys.len()).then(|| rows.into())
+}
+
+fn take_keys(keys: &Keys, rows: &[u32]) -> Result<Keys> {
+    let mut taken = Packer::with_capacity(rows.len(), byte_length(keys) * rows.len() / keys.len().max(1));
+    for row in rows {
+        taken.copy_row(keys, *row as usize, 0);
+        taken.end_row();
+    }
+    taken.finish()
 }
 
 /// Whether the sorted `keys` hold `key`.

@@ -85,6 +85,10 @@ impl EditBatch {
         ipc::batch_of(columns).map(Self)
     }
 
+    pub(super) fn without_cells(&self) -> &[ArrayRef] {
+        &self.0.columns()[..3]
+    }
+
     pub(super) fn keys(&self) -> &Keys {
         keys_of(&self.0)
     }

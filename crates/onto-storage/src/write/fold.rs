@@ -5,9 +5,11 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, BinaryArray, Scalar};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::kernels::zip::zip;
-use onto_model::{Monitor, PropertyId, Result, equality, key};
+use onto_model::{PropertyId, Result, equality, key};
 
+use super::first_load::{Arrivals, FirstLoad};
 use super::rewrite::Rewrite;
+use super::segment::carried;
 use super::tiers::entries_of;
 use crate::layer::{Entries, Entry};
 use crate::order::{cluster_of, position_keys, sort_keys};
@@ -20,8 +22,9 @@ pub(super) struct Fold {
     columns: Vec<PropertyId>,
     /// Position, whether the row leaves, then values and a mask of those set for each column.
     patches: Sorter,
-    /// Sort key, then the values of each column.
+    /// Sort key, then the values of each column; in a first load, then the number of arrival.
     puts: Sorter,
+    arrivals: Option<Arrivals>,
 }
 
 impl Fold {
@@ -32,6 +35,7 @@ impl Fold {
             columns: columns.to_vec(),
             patches: Sorter::new(tuning),
             puts: Sorter::new(tuning),
+            arrivals: FirstLoad::applies_to(table).then(Arrivals::default),
         }
     }
 
@@ -48,15 +52,18 @@ impl Fold {
             let entries = entries.filter(&whole)?;
             let mut batch: Vec<ArrayRef> = vec![Arc::new(sort_keys_of(&self.table, &entries, &self.columns)?)];
             for id in &self.columns {
-                batch.push(whole_column(&self.table, &entries, &self.columns, *id)?);
+                let values = || whole_column(&self.table, &entries, &self.columns, *id);
+                batch.push(carried(self.table.entity(), *id, entries.len(), values)?);
             }
+            batch
+                .extend(self.arrivals.as_mut().map(|arrivals| arrivals.next(std::iter::repeat_n(true, entries.len()))));
             self.puts.push(ipc::batch_of(batch)?)?;
         }
         Ok(())
     }
 
     /// `replaced` are the entries of the table's layers that the added ones replace.
-    pub(super) fn finish(mut self, replaced: &[Loc], rows: u64, monitor: &Monitor) -> Result<Table> {
+    pub(super) fn into_rewrite(mut self, replaced: &[Loc]) -> Result<Rewrite> {
         let table = self.table.clone();
         let mut stale: Vec<_> = table.state().layers.iter().map(|layer| mask::unset(layer.rows)).collect();
         for loc in replaced {
@@ -67,7 +74,7 @@ impl Fold {
             let live: BooleanBuffer = live.collect::<Result<_>>()?;
             self.add(&entries_of(&table, layer, &self.columns)?.filter(&live)?)?;
         }
-        Rewrite::new(&table, self.columns, self.patches.finish()?, self.puts.finish()?)?.run(rows, monitor)
+        Rewrite::new(&table, self.columns, self.patches.finish()?, self.puts.finish()?)
     }
 }
 
@@ -79,7 +86,7 @@ pub(super) fn sort_keys_of(table: &Table, puts: &Entries, columns: &[PropertyId]
         Some(part) => key::decode_columns(entity, puts.keys())?.swap_remove(part),
         None => whole_column(table, puts, columns, cluster)?,
     };
-    sort_keys(&values, Some(puts.keys()))
+    sort_keys(&values, puts.keys())
 }
 
 /// One property of whole rows, with its fill where they do not set it.

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, Int64Array, RecordBatch};
+use arrow::array::{Array, BinaryArray, Int64Array, RecordBatch};
+use arrow::buffer::BooleanBuffer;
 use onto_model::{Monitor, PropertyId, Result, equality, key};
 
 use super::segment::{Cutter, whole};
-use crate::order::{cluster_of, indexed_properties};
+use crate::order::{cluster_of, grouping_of, indexed_properties};
 use crate::sort::keys_of;
 use crate::state::{Base, DataFile, Index, Segment, numbered};
 use crate::{Objects, Sorter, Table, ipc, mask, parallel, parquet_file};
@@ -34,6 +35,7 @@ pub(crate) fn build_indexes(table: &Table, old: &Base, segments: &[Segment], mon
 
 fn build(table: &Table, property: Option<PropertyId>, monitor: &Monitor) -> Result<Index> {
     let tuning = table.objects().tuning();
+    let grouped = property.is_some() && property == grouping_of(table.entity());
     let mut start = 0;
     let chunks = table.scan()?.into_iter().map(move |chunk| {
         start += chunk.len() as i64;
@@ -44,7 +46,7 @@ fn build(table: &Table, property: Option<PropertyId>, monitor: &Monitor) -> Resu
             Some(id) => key::encode(&[chunk.column(id)?])?,
             None => chunk.keys()?,
         };
-        let given = equality::not_null(&values);
+        let given = listed_rows(&values, grouped);
         ipc::batch_of(vec![
             mask::filter(&values, &given)?,
             mask::filter(&Int64Array::from_iter_values(positions), &given)?,
@@ -54,11 +56,21 @@ fn build(table: &Table, property: Option<PropertyId>, monitor: &Monitor) -> Resu
     let mut sorter = Sorter::new(tuning);
     for batch in entries {
         let batch = monitor.check().and(batch)?;
-        done += batch.num_rows() as u64;
+        done = table.len().min(done + tuning.batch_rows as u64);
         monitor.progress(&stage, done, Some(table.len()));
         sorter.push(batch)?;
     }
-    let (mut sorted, mut cutter, mut ready) = (sorter.finish()?, Cutter::new(tuning), Vec::new().into_iter());
+    write_index(table.objects(), property, sorter.finish()?, monitor)
+}
+
+/// Stores sorted batches of encoded values and positions.
+pub(super) fn write_index(
+    objects: &Objects,
+    property: Option<PropertyId>,
+    sorted: impl Iterator<Item = Result<RecordBatch>>,
+    monitor: &Monitor,
+) -> Result<Index> {
+    let (mut sorted, mut cutter, mut ready) = (sorted.fuse(), Cutter::new(objects.tuning()), Vec::new().into_iter());
     let pieces = std::iter::from_fn(|| {
         loop {
             if let Some(piece) = ready.next() {
@@ -71,8 +83,18 @@ fn build(table: &Table, property: Option<PropertyId>, monitor: &Monitor) -> Resu
             }
         }
     });
-    let objects = table.objects().clone();
+    let objects = objects.clone();
     Ok(Index { property, segments: numbered(parallel::map(pieces, move |batches| write(&objects, &batches)))? })
+}
+
+/// The rows that need an entry: those with a value, or if `grouped` those where one starts.
+pub(crate) fn listed_rows(values: &BinaryArray, grouped: bool) -> BooleanBuffer {
+    let given = equality::not_null(values);
+    if !grouped {
+        return given;
+    }
+    let starts = |row: usize| row == 0 || !given.value(row - 1) || values.value(row - 1) != values.value(row);
+    &given & &BooleanBuffer::collect_bool(values.len(), starts)
 }
 
 fn write(objects: &Objects, batches: &[RecordBatch]) -> Result<Segment> {

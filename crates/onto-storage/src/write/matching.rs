@@ -1,12 +1,10 @@
 //! Matching edits with the rows that exist, and refusing those that cannot apply.
 
-use std::sync::Arc;
-
 use arrow::array::Array;
-use onto_model::{Error, PropertyId, Result, key};
+use onto_model::{Error, Result, key};
 
 use super::edits::EditBatch;
-use super::{Edits, Op, WriteOptions, is_scattered, packed, unpacked};
+use super::{Op, WriteOptions, is_scattered, packed, unpacked};
 use crate::order::position_keys;
 use crate::{Rows, Sorter, Table, ipc, parallel};
 
@@ -16,43 +14,28 @@ pub(super) struct Matched {
     pub rows: Rows,
 }
 
-type Batches = Box<dyn Iterator<Item = Result<Matched>>>;
+pub(super) type Batches<'a> = Box<dyn Iterator<Item = Result<Matched>> + 'a>;
 
 /// The edits in an order that reads the table once, and how many there are.
 pub(super) fn match_rows(
     table: &Table,
-    properties: &[PropertyId],
-    edits: impl Iterator<Item = Result<Edits>>,
+    edits: impl Iterator<Item = Result<EditBatch>>,
     options: &WriteOptions,
-) -> Result<(Batches, u64)> {
+) -> Result<(Batches<'static>, u64)> {
     let mut by_key = Sorter::new(table.objects().tuning());
     let (stage, mut total) = (format!("Reading {}", table.entity().name), 0);
     for batch in edits {
-        options.monitor.check()?;
-        let batch = EditBatch::new(table.entity(), properties, batch?)?.0;
+        let EditBatch(batch) = options.monitor.check().and(batch)?;
         total += batch.num_rows() as u64;
         options.monitor.progress(&stage, total, None);
         by_key.push(batch)?;
     }
-    let refusals = Arc::new(Refusals {
-        table: table.clone(),
-        source: options.source.clone(),
-        unit: if options.counts_rows { "row" } else { "line" },
-    });
-    let mut previous = None;
-    let paired = by_key.finish()?.map(move |batch| {
-        let batch = batch?;
-        let before = previous.replace(batch.slice(batch.num_rows() - 1, 1));
-        Ok((before.map(EditBatch), EditBatch(batch)))
-    });
-    let matched = parallel::map(paired, move |(before, edits)| {
-        refusals.check_distinct(before.as_ref(), &edits)?;
+    let refusals = Refusals::new(table, options);
+    let matched = parallel::map(refusals.clone().distinct(by_key)?, move |edits| {
         let rows = refusals.table.get(edits.keys())?;
-        refusals.check_ops(&edits, &rows)?;
-        Ok(Matched { edits, rows })
+        refusals.check_ops(&edits, &rows).map(|()| Matched { edits, rows })
     });
-    let matched: Batches =
-        if is_scattered(table, total) { by_position(table, matched, options)? } else { Box::new(matched) };
+    let matched = if is_scattered(table, total) { by_position(table, matched, options)? } else { Box::new(matched) };
     Ok((matched, total))
 }
 
@@ -60,7 +43,7 @@ fn by_position(
     table: &Table,
     matched: impl Iterator<Item = Result<Matched>>,
     options: &WriteOptions,
-) -> Result<Batches> {
+) -> Result<Batches<'static>> {
     let mut sorter = Sorter::new(table.objects().tuning());
     for batch in matched {
         options.monitor.check()?;
@@ -76,13 +59,30 @@ fn by_position(
     })))
 }
 
-struct Refusals {
+/// Refuses edits, saying where they came from.
+#[derive(Clone)]
+pub(super) struct Refusals {
     table: Table,
     source: Option<String>,
     unit: &'static str,
 }
 
 impl Refusals {
+    pub(super) fn new(table: &Table, options: &WriteOptions) -> Self {
+        let unit = if options.counts_rows { "row" } else { "line" };
+        Self { table: table.clone(), source: options.source.clone(), unit }
+    }
+
+    /// The sorted edits, up to the first key that comes twice.
+    pub(super) fn distinct(self, by_key: Sorter) -> Result<impl Iterator<Item = Result<EditBatch>>> {
+        let mut previous = None;
+        Ok(by_key.finish()?.map(move |batch| {
+            let edits = EditBatch(batch?);
+            let before = previous.replace(EditBatch(edits.0.slice(edits.0.num_rows() - 1, 1)));
+            self.check_distinct(before.as_ref(), &edits).map(|()| edits)
+        }))
+    }
+
     /// `before` holds the edit that sorts just before `edits`.
     fn check_distinct(&self, before: Option<&EditBatch>, edits: &EditBatch) -> Result<()> {
         let keys = edits.keys();
@@ -97,7 +97,7 @@ impl Refusals {
         Err(self.placed(Error::validation(message), None).with_hint("keep one row for each key"))
     }
 
-    fn check_ops(&self, edits: &EditBatch, rows: &Rows) -> Result<()> {
+    pub(super) fn check_ops(&self, edits: &EditBatch, rows: &Rows) -> Result<()> {
         let present = rows.present();
         if let Some(row) = (&edits.doing(Op::Insert) & &present).set_indices().next() {
             let error = Error::already_exists(format!("{} already exists", self.entity(edits, row)));

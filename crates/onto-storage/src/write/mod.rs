@@ -6,6 +6,7 @@
 mod absent;
 mod compare;
 mod edits;
+mod first_load;
 mod fold;
 mod index;
 mod matching;
@@ -20,12 +21,16 @@ use crate::layer::{Entries, Entry, Layer};
 use crate::order::cluster_of;
 use crate::read::{Cursor, Loc, Rows};
 use crate::sort::{sort_batches, sorted_order};
+use crate::state::Segment;
 use crate::{Table, TableState, ipc, parallel};
 use absent::Seen;
 use compare::{Compared, Comparer};
+use edits::EditBatch;
 pub use edits::{Cells, Edits, Op};
+use first_load::FirstLoad;
 use fold::Fold;
-pub(crate) use index::build_indexes;
+pub(crate) use index::{build_indexes, listed_rows};
+use matching::{Batches, match_rows};
 pub(crate) use rewrite::rebuild;
 
 /// How to apply edits.
@@ -57,17 +62,22 @@ impl Table {
         edits: impl Iterator<Item = Result<Edits>>,
         options: &WriteOptions,
     ) -> Result<Written> {
-        let (matched, total) = matching::match_rows(self, properties, edits, options)?;
+        let edits = edits.map(|edits| EditBatch::new(self.entity(), properties, edits?));
+        let mut first = FirstLoad::applies_to(self).then(|| FirstLoad::new(self, options));
+        let (matched, total): (Batches, _) = match &mut first {
+            Some(first) => (Box::new(edits.map(|edits| first.pass(edits?))), None),
+            None => match_rows(self, edits, options).map(|(matched, total)| (matched, Some(total)))?,
+        };
         let comparer = Comparer::new(self, properties)?;
         let mut sink = Sink::new(self, comparer.columns().to_vec());
         let mut seen = options.delete_absent.then(|| Seen::new(self)).transpose()?;
-        let (stage, mut done) = (format!("Comparing {}", self.entity().name), 0);
+        let (stage, mut done) = (format!("Loading {}", self.entity().name), 0);
         let worker = comparer.clone();
         for result in parallel::map(matched, move |matched| Ok((matched.rows.clone(), worker.compare(matched)?))) {
             let (rows, compared) = result?;
             options.monitor.check()?;
             done += rows.len() as u64;
-            options.monitor.progress(&stage, done, Some(total));
+            options.monitor.progress(&stage, done, total);
             if let Some(seen) = &mut seen {
                 seen.mark(&rows);
             }
@@ -79,15 +89,16 @@ impl Table {
                 sink.add(comparer.deletions(&seen.unmarked(&chunk))?)?;
             }
         }
-        sink.finish(&options.monitor)
+        sink.finish(first, &options.monitor)
     }
 
-    /// The same rows with no layers.
+    /// The same rows with no layers, and with no dropped or replaced columns left in its files.
     pub fn compact(&self) -> Result<Table> {
-        if self.state().layers.is_empty() {
+        if self.state().layers.is_empty() && !self.parts()?.base.segments.iter().any(Segment::has_dead_columns) {
             return Ok(self.clone());
         }
-        Fold::new(self, &tiers::layer_properties(self)).finish(&[], self.len(), &Monitor::default())
+        let rewrite = Fold::new(self, &tiers::layer_properties(self)).into_rewrite(&[])?;
+        rewrite.freeing_dead_columns().run(self.len(), None, &Monitor::default())
     }
 }
 
@@ -129,11 +140,15 @@ impl<'a> Sink<'a> {
         Ok(())
     }
 
-    fn finish(self, monitor: &Monitor) -> Result<Written> {
+    fn finish(self, first: Option<FirstLoad>, monitor: &Monitor) -> Result<Written> {
         let table = self.table;
         if let Some(fold) = self.fold {
-            return Ok(Written { table: fold.finish(&self.replaced, self.rows, monitor)?, keys: None });
+            return Ok(Written {
+                table: fold.into_rewrite(&self.replaced)?.run(self.rows, first, monitor)?,
+                keys: None,
+            });
         }
+        first.map_or(Ok(()), FirstLoad::check)?;
         if self.held.is_empty() {
             return Ok(Written { table: table.clone(), keys: Some(Keys::new_null(0)) });
         }

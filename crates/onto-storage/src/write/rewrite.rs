@@ -9,10 +9,12 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::{concat_batches, filter_record_batch, interleave};
+use arrow::datatypes::UInt32Type;
 use onto_model::{EntityType, Monitor, PropertyId, Result, conform_rows, key};
 
+use super::first_load::FirstLoad;
 use super::index::build_indexes;
-use super::segment::{Cutter, write_column_file, write_segment};
+use super::segment::{Cutter, carried, write_column_file, write_segment};
 use crate::order::{cluster_of, position_of, sort_keys};
 use crate::read::{Loc, Runs, repeated};
 use crate::sort::{keys_of, partition, sort_batches};
@@ -38,6 +40,9 @@ pub(super) struct Rewrite {
     surviving: Option<RecordBatch>,
     /// Whether new rows below the next segment are still to come.
     merging: bool,
+    frees_dead_columns: bool,
+    /// In a first load, the position of each row by its number of arrival, and how many rows have one.
+    positions: Option<(Vec<u32>, u32)>,
     cutter: Cutter,
     jobs: VecDeque<Job>,
 }
@@ -53,12 +58,21 @@ impl Rewrite {
             merging: segments.is_empty(),
             segments,
             surviving: None,
+            positions: None,
+            frees_dead_columns: false,
             cutter: Cutter::new(table.objects().tuning()),
             jobs: VecDeque::new(),
         })
     }
 
-    pub(super) fn run(mut self, rows: u64, monitor: &Monitor) -> Result<Table> {
+    /// Also writes again each segment that has, or would get, a column that no longer shows.
+    pub(super) fn freeing_dead_columns(self) -> Self {
+        Self { frees_dead_columns: true, ..self }
+    }
+
+    pub(super) fn run(mut self, rows: u64, mut first: Option<FirstLoad>, monitor: &Monitor) -> Result<Table> {
+        first.take_if(|first| !first.can_index(rows)).map_or(Ok(()), FirstLoad::check)?;
+        self.positions = first.as_ref().map(|_| (vec![0; rows as usize], 0));
         let (table, columns) = (self.table.clone(), self.columns.clone());
         let worker = table.clone();
         let written = parallel::map(std::iter::from_fn(|| self.next_job().transpose()), move |job| match job {
@@ -77,7 +91,16 @@ impl Rewrite {
             let name = &table.entity().name;
             return Err(onto_model::Error::internal(format!("rewriting {name} gave {done} rows instead of {rows}")));
         }
-        let indexes = build_indexes(&table, &table.parts()?.base, &segments, monitor)?;
+        // The sorts are done with, and the indexes need their memory.
+        let positions = self.positions.take();
+        drop(self);
+        let indexed = match first.zip(positions) {
+            Some((first, (positions, _))) => {
+                Arc::new(Base { indexes: vec![first.index(&positions, monitor)?], segments: segments.clone() })
+            }
+            None => table.parts()?.base.clone(),
+        };
+        let indexes = build_indexes(&table, &indexed, &segments, monitor)?;
         let base = Base { segments, indexes }.store(table.objects())?;
         Ok(table.with_state(TableState { rows, base, layers: Vec::new() }))
     }
@@ -100,11 +123,18 @@ impl Rewrite {
     fn next_puts(&mut self) -> Result<Option<RecordBatch>> {
         let bound = self.segments.front().map(|next| next.first.as_slice());
         let Some(puts) = self.puts.next_below(bound)? else { return Ok(None) };
+        if let Some((positions, placed)) = &mut self.positions {
+            for arrival in puts.column(1 + self.columns.len()).as_primitive::<UInt32Type>().values() {
+                positions[*arrival as usize] = *placed;
+                *placed += 1;
+            }
+        }
+        let (entity, rows) = (self.table.entity(), puts.num_rows());
         let mut batch = vec![puts.column(0).clone()];
         for property in self.table.entity().value_properties() {
             batch.push(match self.columns.iter().position(|id| *id == property.id) {
                 Some(column) => puts.column(1 + column).clone(),
-                None => repeated(&property.fill, &property.kind, puts.num_rows())?,
+                None => carried(entity, property.id, rows, || repeated(&property.fill, &property.kind, rows))?,
             });
         }
         ipc::batch_of(batch).map(Some)
@@ -116,7 +146,8 @@ impl Rewrite {
             std::iter::from_fn(|| self.patches.next_below(Some(&end)).transpose()).collect::<Result<Vec<_>>>()?;
         let patches = patches.first().map(|first| concat_batches(first.schema_ref(), &patches)).transpose()?;
         let puts = self.next_puts()?;
-        if puts.is_none() && patches.as_ref().is_none_or(|patches| !mask::any(leaving(patches))) {
+        let wasteful = self.frees_dead_columns && (patches.is_some() || segment.has_dead_columns());
+        if !wasteful && puts.is_none() && patches.as_ref().is_none_or(|patches| !mask::any(leaving(patches))) {
             self.jobs.extend(self.cutter.rest().map(Job::Write));
             self.jobs.push_back(match patches {
                 Some(patches) => Job::Patch(segment, patches),
@@ -128,10 +159,10 @@ impl Rewrite {
         let mut batch: Vec<ArrayRef> = vec![Arc::new(rows.sort_keys()?)];
         for property in self.table.entity().value_properties() {
             let cells = patches.as_ref().zip(self.columns.iter().position(|id| *id == property.id));
-            batch.push(match cells {
-                Some((patches, column)) => patched(&rows, property.id, &segment, patches, column)?,
-                None => rows.column(property.id)?,
-            });
+            batch.push(carried(self.table.entity(), property.id, segment.rows, || match cells {
+                Some((patches, column)) => patched(&rows, property.id, &segment, patches, column),
+                None => rows.column(property.id),
+            })?);
         }
         let mut gone = mask::unset(segment.rows);
         if let Some(patches) = &patches {
@@ -171,18 +202,18 @@ pub(crate) fn rebuild(table: &Table, entity: &Arc<EntityType>, monitor: &Monitor
             })
         };
         let mut batch: Vec<ArrayRef> = vec![Arc::new(match cluster_of(entity) {
-            Some(cluster) => sort_keys(&fitted(cluster)?, Some(&keys))?,
+            Some(cluster) => sort_keys(&fitted(cluster)?, &keys)?,
             None => keys.clone(),
         })];
         for property in entity.value_properties() {
-            batch.push(fitted(property.id)?);
+            batch.push(carried(entity, property.id, chunk.len(), || fitted(property.id))?);
         }
         puts.push(ipc::batch_of(batch)?)?;
     }
     let empty = Table::open(table.objects().clone(), entity.clone(), TableState::default());
     let columns = entity.value_properties().map(|property| property.id).collect();
     let no_patches = Sorter::new(table.objects().tuning()).finish()?;
-    Rewrite::new(&empty, columns, no_patches, puts.finish()?)?.run(table.len(), monitor)
+    Rewrite::new(&empty, columns, no_patches, puts.finish()?)?.run(table.len(), None, monitor)
 }
 
 fn patch_segment(table: &Table, segment: Segment, patches: &RecordBatch, columns: &[PropertyId]) -> Result<Segment> {

@@ -1,9 +1,11 @@
 //! Writing segments and column files.
 
-use arrow::array::{Array, ArrayRef, BinaryArray, RecordBatch};
-use onto_model::{Error, PropertyId, Result, key};
+use std::sync::Arc;
 
-use crate::order::{cluster_of, keys_within};
+use arrow::array::{Array, ArrayRef, BinaryArray, NullArray, RecordBatch};
+use onto_model::{EntityType, Error, PropertyId, PropertyType, Result, key};
+
+use crate::order::{cluster_of, keys_within, texts_within};
 use crate::sort::keys_of;
 use crate::state::{DataFile, Segment};
 use crate::{Table, Tuning, ipc, parquet_file};
@@ -58,12 +60,27 @@ impl Cutter {
     }
 }
 
+/// Whether a property outside the key is text that the sort key holds anyway.
+fn is_in_sort_key(entity: &EntityType, id: PropertyId) -> bool {
+    cluster_of(entity) == Some(id) && entity.by_id(id).is_some_and(|property| property.kind == PropertyType::String)
+}
+
+/// What stands for a property on its way to a segment. Text is slow to sort, so none is carried twice.
+pub(super) fn carried(
+    entity: &EntityType,
+    id: PropertyId,
+    rows: usize,
+    values: impl FnOnce() -> Result<ArrayRef>,
+) -> Result<ArrayRef> {
+    if is_in_sort_key(entity, id) { Ok(Arc::new(NullArray::new(rows))) } else { values() }
+}
+
 pub(super) fn whole(batches: &[RecordBatch]) -> Result<RecordBatch> {
     let first = batches.first().ok_or_else(|| Error::internal("a segment has no rows"))?;
     Ok(arrow::compute::concat_batches(first.schema_ref(), batches)?)
 }
 
-/// A segment, not yet numbered, of sort keys followed by every property outside the key.
+/// A segment, not yet numbered, of sort keys followed by every property outside the key, as [`carried`].
 pub(super) fn write_segment(table: &Table, batches: &[RecordBatch]) -> Result<Segment> {
     let (entity, batch) = (table.entity(), whole(batches)?);
     let sort_keys = keys_of(&batch);
@@ -73,6 +90,9 @@ pub(super) fn write_segment(table: &Table, batches: &[RecordBatch]) -> Result<Se
         None => sort_keys.clone(),
         Some(cluster) => keys_within(sort_keys, &entity.require(cluster)?.kind)?,
     };
+    if let Some((_, values)) = columns.iter_mut().find(|(id, _)| is_in_sort_key(entity, *id)) {
+        *values = texts_within(sort_keys, &keys)?;
+    }
     columns.splice(0..0, entity.key.iter().copied().zip(key::decode_columns(entity, &keys)?));
     // A column of nulls is left out where that is what a missing column reads as.
     columns.retain(|(id, values)| {

@@ -11,7 +11,7 @@ fn a_sort_that_spills_equals_the_standard_one() {
         let mut key = || [vec![7; rng.usize(3..5) * 6], (0..rng.usize(..4)).map(|_| rng.u8(..3)).collect()].concat();
         let mut keys: Vec<Vec<u8>> = (0..900).map(|_| key()).collect();
         keys[..seed as usize * 45].sort();
-        let mut sorter = Sorter::new(&Tuning { segment_rows: 50, ..Tuning::tiny() });
+        let mut sorter = Sorter::new(&Tuning { batch_rows: 25, ..Tuning::tiny() });
         for part in keys.chunks(13) {
             let column = Arc::new(BinaryArray::from_iter_values(part));
             sorter.push(RecordBatch::try_from_iter([("key", column as _)]).unwrap()).unwrap();
