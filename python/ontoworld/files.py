@@ -28,6 +28,7 @@ class ReadOptions(TypedDict, total=False):
     timezone: str
     decimal_mark: Literal["point", "comma"]
     trim: bool
+    no_quotes: bool
     ignore_unknown: bool
     escape_formulas: bool
     rejects: FilePath

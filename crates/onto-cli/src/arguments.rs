@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use onto_model::Monitor;
 use onto_model::merge::{MergeOptions, Strategy};
 use onto_model::{Key, PropertyType, Result, Value};
 use onto_service::{CommitRequest, DateOrder, DecimalMark, Format, ReadOptions, Snapshot, WriteOptions};
@@ -85,9 +86,10 @@ pub struct MergeArgs {
 }
 
 impl MergeArgs {
-    pub fn options(&self) -> Result<MergeOptions> {
+    pub fn options(&self, monitor: &Monitor) -> Result<MergeOptions> {
         Ok(MergeOptions {
             strategy: self.strategy,
+            monitor: monitor.clone(),
             resolutions: self
                 .resolutions
                 .as_deref()

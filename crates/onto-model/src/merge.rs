@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Commit, CommitId, Error, Key, Result, TypeChange, Value};
+use crate::{Commit, CommitId, Error, Key, Monitor, Result, TypeChange, Value};
 
 /// How to settle the conflicts that no [`Resolution`] names.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -103,7 +103,7 @@ pub struct Resolution {
 }
 
 /// How to merge, revert or cherry-pick.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct MergeOptions {
     pub strategy: Strategy,
     pub resolutions: Vec<Resolution>,
@@ -116,6 +116,9 @@ pub struct MergeOptions {
     pub expected_source: Option<CommitId>,
     /// Refuse unless the target is at this commit.
     pub expected_target: Option<CommitId>,
+    /// Hears of progress, and can stop the work with nothing landed.
+    #[serde(skip)]
+    pub monitor: Monitor,
 }
 
 /// How a merge ended.

@@ -41,7 +41,7 @@ fn merging<'py>(
     call: impl FnOnce(&MergeOptions) -> Result<MergeOutcome> + Send,
 ) -> PyResult<Object<'py>> {
     let (py, options) = (keywords.py(), merge::options(strategy, keywords)?);
-    merge::outcome(py, released(py, || call(&options))?)
+    merge::outcome(py, interruptible(py, |monitor| call(&MergeOptions { monitor: monitor.clone(), ..options }))?)
 }
 
 #[pymethods]
@@ -262,7 +262,7 @@ impl World {
         let transforms = transforms.map(collect).transpose()?.unwrap_or_default();
         let applied = interruptible(py, |monitor| {
             let run = RunOptions { monitor: monitor.clone(), ..RunOptions::default() };
-            self.inner.apply_scenario(name, &options, &transforms, &run)
+            self.inner.apply_scenario(name, &MergeOptions { monitor: monitor.clone(), ..options }, &transforms, &run)
         })?;
         let runs = applied.runs.iter().map(|run| transform::result_to_python(py, self.inner.as_ref(), run));
         let outcome = merge::outcome(py, applied.merge)?;

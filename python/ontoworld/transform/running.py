@@ -9,6 +9,7 @@ from datetime import timedelta
 from typing import TypedDict, TypeVar, Unpack
 
 from ontoworld import _native
+from ontoworld._arguments import limit_of
 from ontoworld.errors import InvalidError
 from ontoworld.transform.declaration import OnConflict
 from ontoworld.transform.graph import Graph
@@ -91,7 +92,7 @@ class RunsTransforms:
 
     def runs(self, transform: str | None = None, limit: int = 50) -> list[RunRecord]:
         """The world's past runs, on any branch, newest first; with `transform`, only those of that name."""
-        return [RunRecord._from(run) for run in self._runner().runs(transform, limit)]
+        return [RunRecord._from(run) for run in self._runner().runs(transform, limit_of("limit", limit) or 0)]
 
     def _runner(self, cancellation: _native.Cancellation | None = None) -> _native.Runner:
         return _native.Runner(self._world, self.name, cancellation)

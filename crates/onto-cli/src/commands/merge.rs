@@ -19,6 +19,6 @@ pub struct Args {
 
 pub fn run(context: &Context, args: Args) -> Result<()> {
     let into = context.at(&args.into);
-    let outcome = context.world()?.merge(&args.source, into, &args.merge.options()?)?;
+    let outcome = context.world()?.merge(&args.source, into, &args.merge.options(&context.monitor)?)?;
     report::merge::show(&context.out, &outcome, into, &args.merge, None)
 }

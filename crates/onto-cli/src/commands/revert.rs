@@ -15,6 +15,6 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<()> {
-    let outcome = context.world()?.revert(context.branch(), &args.commit, &args.merge.options()?)?;
+    let outcome = context.world()?.revert(context.branch(), &args.commit, &args.merge.options(&context.monitor)?)?;
     report::merge::show(&context.out, &outcome, context.branch(), &args.merge, None)
 }

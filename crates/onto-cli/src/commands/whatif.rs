@@ -126,7 +126,7 @@ fn apply(context: &Context, world: &dyn World, name: &str, path: Option<PathBuf>
     let transforms =
         path.map(|path| context.transforms(world, &scenario.branch, &path)).transpose()?.unwrap_or_default();
     let options = RunOptions { monitor: context.monitor.clone(), ..RunOptions::default() };
-    let applied = world.apply_scenario(name, &args.options()?, &transforms, &options)?;
+    let applied = world.apply_scenario(name, &args.options(&context.monitor)?, &transforms, &options)?;
     let results = ("runs", json::list(&applied.runs, runs::to_json));
     merge::show(&context.out, &applied.merge, &scenario.source, args, Some(results))?;
     if context.out.json || applied.runs.is_empty() { Ok(()) } else { runs::table(&context.out, &applied.runs) }

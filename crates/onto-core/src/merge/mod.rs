@@ -73,6 +73,7 @@ impl World {
             check_expected(branch, &target, options.expected_target)?;
             let Merged { prepared, outcome } = prepare(&target)?;
             let Some(prepared) = prepared.filter(|_| !options.dry_run) else { return Ok(Some(outcome)) };
+            options.monitor.check()?;
             Ok(prepared.publish(branch)?.then(|| MergeOutcome { commit: Some(prepared.commit().clone()), ..outcome }))
         })
     }
@@ -87,11 +88,11 @@ impl Sides<'_> {
         default_message: String,
         second_parent: Option<&Snapshot>,
     ) -> Result<Merged> {
-        let draft = self.combine(&mut referee, &Monitor::default())?;
+        let draft = self.combine(&mut referee, &options.monitor)?;
         let mut outcome = referee.into_outcome(self)?;
         let Some(draft) = draft else { return Ok(Merged { prepared: None, outcome }) };
         let info = CommitInfo::new(&options.author, options.message.clone().unwrap_or(default_message));
-        let prepared = draft.prepare(info, second_parent, &Monitor::default()).map_err(|error| match error.kind {
+        let prepared = draft.prepare(info, second_parent, &options.monitor).map_err(|error| match error.kind {
             ErrorKind::Validation => error
                 .at("the merged data would not be valid")
                 .with_hint("nothing was changed; correct this on one of the two sides, then try again"),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BinaryArray, RecordBatch, RecordBatchOptions, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, RecordBatch, RecordBatchOptions, UInt32Array};
 use arrow::buffer::BooleanBuffer;
 use onto_model::{Error, Keys, Property, PropertyId, Record, Result, Value, key, value};
 
@@ -45,7 +45,10 @@ impl Rows {
         for (first, rows) in parts.iter().flat_map(|part| part.runs.runs()) {
             runs.push(*first, *rows);
         }
-        Self::new(table, runs, None)
+        let filled = parts.iter().filter(|part| !part.is_empty());
+        let keys: Option<Vec<&dyn Array>> = filled.map(|part| Some(part.keys.as_ref()? as _)).collect();
+        let keys = keys.and_then(|keys| arrow::compute::concat(&keys).ok());
+        Self::new(table, runs, keys.map(|keys| keys.as_binary().clone()))
     }
 
     /// The table that they are of.
@@ -166,7 +169,12 @@ impl Rows {
             next = next.max(end);
         }
         let runs = self.table.insert_puts(runs, puts.into_iter().map(|run| run.0).collect())?;
-        Ok(Self::new(&self.table, runs, None))
+        // Keys that are known stay known, which spares a page for each scattered row.
+        let keys = self.keys.as_ref().map(|keys| {
+            let rows: foldhash::HashMap<u64, usize> = self.runs.locs().map(Loc::pack).zip(0..).collect();
+            Keys::from_iter_values(runs.locs().map(|loc| keys.value(rows[&loc.pack()])).collect::<Vec<_>>())
+        });
+        Ok(Self::new(&self.table, runs, keys))
     }
 
     pub(crate) fn runs(&self) -> &Runs {
