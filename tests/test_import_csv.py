@@ -5,6 +5,7 @@ import gzip
 import io
 import random
 
+import pyarrow as pa
 import pytest
 
 from tables import column, define, refusal, rows, write
@@ -155,3 +156,12 @@ def test_random_text_reads_as_pythons_csv_module_wrote_it(main, tmp_path, seed):
     writer.writerows(expected)
     main.load("T", write(tmp_path, out.getvalue()))
     assert rows(main) == expected
+
+
+def test_a_column_beside_all_the_properties_is_skipped_with_a_warning(scores, onto, tmp_path):
+    file = write(tmp_path, "id,name,My notes,score\n1,a,call back,2.5\n")
+    assert "no property for 'My notes'" in onto("import", "T", str(file), "--dry-run").stderr
+    with pytest.warns(UserWarning, match="no property for 'My notes'"):
+        scores.load("T", file)
+    assert rows(scores) == [{"id": 1, "name": "a", "score": 2.5}]
+    assert "'x' is not a property" in refusal(scores, pa.table({"id": [1], "name": ["a"], "score": [1.0], "x": [1]}))

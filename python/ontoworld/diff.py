@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -55,5 +56,7 @@ class WriteResult:
 
     @classmethod
     def _from(cls, raw: Raw) -> WriteResult:
+        for warning in raw["warnings"]:
+            warnings.warn(warning, stacklevel=3)
         diff = None if raw["preview"] is None else Diff(raw["preview"])
         return cls(raw["rows"], raw["rejected"], Commit._from_optional(raw["commit"]), diff)

@@ -45,6 +45,7 @@ pub fn written(py: Python<'_>, written: Written) -> PyResult<Bound<'_, PyDict>> 
     let fields = PyDict::new(py);
     fields.set_item("rows", written.rows)?;
     fields.set_item("rejected", written.rejected)?;
+    fields.set_item("warnings", written.warnings)?;
     fields.set_item("commit", plain::to_python(py, &written.commit)?)?;
     fields.set_item("preview", written.preview.map(Diff))?;
     Ok(fields)

@@ -106,6 +106,7 @@ fn report(context: &Context, written: &Written, rejects: Option<&Path>) -> Resul
     if !context.out.json {
         context.out.say(format!("Read {}.", count(written.rows + written.rejected, "row")))?;
     }
+    written.warnings.iter().for_each(|warning| context.out.note(warning));
     if let Some(path) = rejects.filter(|_| written.rejected > 0) {
         context.out.note(&format!("Rejected {}: see {}", count(written.rejected, "row"), path.display()));
     }

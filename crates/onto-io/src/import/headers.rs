@@ -11,12 +11,21 @@ pub(crate) fn is_bookkeeping(name: &str) -> bool {
     name.starts_with("__index_level_") || [rejects::LINE, rejects::REASON].contains(&name)
 }
 
-/// Each column that is a property, by position.
+pub(super) struct Columns<'a> {
+    /// Each column that is a property, by position.
+    pub matched: Vec<(usize, &'a Property)>,
+    /// The names of the columns that are left out though nobody asked for that.
+    pub skipped: Vec<String>,
+}
+
+/// People keep columns of their own in a file. Those are skipped if every property has its column,
+/// since then none can be a mistyped header.
 pub(super) fn match_columns<'a>(
     table: &Table,
     entity: &'a EntityType,
     options: &ReadOptions,
-) -> Result<Vec<(usize, &'a Property)>> {
+    is_file: bool,
+) -> Result<Columns<'a>> {
     let names = || entity.properties.iter().map(|property| property.name.as_str());
     let mut matched: Vec<(usize, &Property)> = Vec::new();
     let mut unknown = Vec::new();
@@ -33,10 +42,12 @@ pub(super) fn match_columns<'a>(
         }
         matched.push((column, property));
     }
-    if !unknown.is_empty() && (!options.ignore_unknown || matched.is_empty()) {
+    let may_skip = options.ignore_unknown || (is_file && matched.len() == entity.properties.len());
+    if !unknown.is_empty() && (!may_skip || matched.is_empty()) {
         return Err(unknown_columns(&unknown, entity, matched.is_empty()).at(&table.name));
     }
-    Ok(matched)
+    let skipped = unknown.into_iter().filter(|_| !options.ignore_unknown).map(String::from).collect();
+    Ok(Columns { matched, skipped })
 }
 
 fn unknown_columns(unknown: &[&str], entity: &EntityType, none_matched: bool) -> Error {

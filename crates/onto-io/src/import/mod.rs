@@ -11,7 +11,7 @@ mod survey;
 use std::path::Path;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchReader};
-use onto_model::{BatchStream, EntityType, Error, Property, PropertyType, Result, WriteMode};
+use onto_model::{BatchStream, EntityType, Error, Property, PropertyType, Result, Value, WriteMode};
 
 use crate::read::{self, Expected};
 use crate::table::Table;
@@ -44,13 +44,17 @@ pub(crate) struct Plan {
 ///
 /// Bad rows end the stream with one error that lists the first few and counts them all, unless
 /// [`ReadOptions::rejects`] says where to save them.
-pub struct Import(Stream);
+pub struct Import {
+    stream: Stream,
+    skipped: Vec<String>,
+}
 
 impl Import {
     /// Opens a file or a database.
     pub fn open(source: &Source, entity: &EntityType, mode: WriteMode) -> Result<Self> {
         let expected = Expected::new(&entity.name, entity.properties.iter().map(|property| property.name.as_str()));
-        Self::by_name(open_source(source, &expected, mode)?, entity, mode, source.options())
+        let is_file = matches!(source, Source::File { .. });
+        Self::by_name(open_source(source, &expected, mode)?, entity, mode, source.options(), is_file)
     }
 
     /// Opens a file, or standard input if the path is `-`.
@@ -66,13 +70,19 @@ impl Import {
         mode: WriteMode,
         options: &ReadOptions,
     ) -> Result<Self> {
-        Self::by_name(read::of_stream(reader, name)?, entity, mode, options)
+        Self::by_name(read::of_stream(reader, name)?, entity, mode, options, false)
     }
 
-    fn by_name(table: Table, entity: &EntityType, mode: WriteMode, options: &ReadOptions) -> Result<Self> {
-        let matched = headers::match_columns(&table, entity, options)?.into_iter();
-        let outputs = matched.map(|(column, property)| (property.clone(), Feed::Column(column))).collect();
-        Self::planned(table, Plan { outputs, operands: Vec::new() }, entity, mode, options)
+    fn by_name(
+        table: Table,
+        entity: &EntityType,
+        mode: WriteMode,
+        options: &ReadOptions,
+        is_file: bool,
+    ) -> Result<Self> {
+        let headers::Columns { matched, skipped } = headers::match_columns(&table, entity, options, is_file)?;
+        let outputs = matched.into_iter().map(|(column, property)| (property.clone(), Feed::Column(column))).collect();
+        Ok(Self { skipped, ..Self::planned(table, Plan { outputs, operands: Vec::new() }, entity, mode, options)? })
     }
 
     pub(crate) fn planned(
@@ -93,34 +103,40 @@ impl Import {
             plan.outputs = entity.key_properties().map(|key| (key.clone(), Feed::Column(0))).collect();
         }
         headers::check_key(&plan.outputs.iter().map(|(property, _)| property).collect::<Vec<_>>(), entity, &table)?;
-        Stream::new(table, plan, options).map(Self)
+        Ok(Self { stream: Stream::new(table, plan, options)?, skipped: Vec::new() })
     }
 
     /// Also treats the rows that `check` finds as bad.
     #[must_use]
     pub fn with_check(mut self, check: RowCheck) -> Self {
-        self.0.check = Some(check);
+        self.stream.check = Some(check);
         self
     }
 
     /// What messages call the source.
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.stream.name
     }
 
     /// The properties that the stream has a column for.
     pub fn properties(&self) -> Vec<String> {
-        self.0.schema.fields().iter().map(|field| field.name().clone()).collect()
+        self.stream.schema.fields().iter().map(|field| field.name().clone()).collect()
+    }
+
+    /// What to tell the user about the columns of a file that are not loaded, if there are any.
+    pub fn warning(&self) -> Option<String> {
+        let names: Vec<_> = self.skipped.iter().map(|name| Value::from(name.as_str()).quoted()).collect();
+        (!names.is_empty()).then(|| format!("{}: no property for {}, so not loaded", self.name(), names.join(", ")))
     }
 
     /// The count of the rows that go to the rejects file.
     pub fn rejected(&self) -> Rejected {
-        self.0.rejected.clone()
+        self.stream.rejected.clone()
     }
 
     /// The rows, under their properties' names and types, in at least one batch.
     pub fn into_stream(self) -> BatchStream {
-        Box::new(self.0)
+        Box::new(self.stream)
     }
 }
 

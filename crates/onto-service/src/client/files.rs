@@ -103,6 +103,7 @@ pub fn import_inferred(
             let written = load(transaction, &table.name, mode, &read, open)?;
             total.rows += written.rows;
             total.rejected += written.rejected;
+            total.warnings.extend(written.warnings);
         }
         Ok(total)
     })
@@ -144,9 +145,9 @@ fn load(
     if read.rejects.is_some() {
         source = source.with_check(dangling_references(transaction.snapshot()?, entity));
     }
-    let rejected = source.rejected();
+    let (rejected, warnings) = (source.rejected(), source.warning().into_iter().collect());
     let source_name = source.name().to_owned();
     let rows =
         transaction.load(Load { type_name: type_name.into(), mode, source_name, batches: source.into_stream() })?;
-    Ok(Written { rows, rejected: rejected.count(), ..Written::default() })
+    Ok(Written { rows, rejected: rejected.count(), warnings, ..Written::default() })
 }

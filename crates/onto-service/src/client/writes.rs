@@ -26,6 +26,8 @@ pub struct Written {
     pub rows: u64,
     /// The rows that went to the rejects file instead.
     pub rejected: u64,
+    /// What the user should know of a load that succeeded.
+    pub warnings: Vec<String>,
     /// `None` in a dry run, inside a transaction, and when nothing changed.
     pub commit: Option<Arc<Commit>>,
     /// In a dry run, what would change.
