@@ -2,7 +2,7 @@
 
 import pytest
 
-from market import Profiles, Spend, column, open_market, read
+from market import OpenOrders, Profiles, Spend, column, open_market, read
 from onto_transform import Input, Output, WorldTransform
 
 
@@ -222,3 +222,33 @@ def test_replace_removes_what_a_run_no_longer_writes(market):
     assert market.run(Open).raise_for_status().processed_count == 2
     assert keys(market, "Badge") == {"o3"}
     assert column(read(market, "Order"), "total") == {f"o{o}": 1 if o == 3 else None for o in range(16)}
+
+
+def test_a_row_goes_when_a_merge_keeps_it_but_not_its_owner(world, main):
+    open_market(main)
+    with main.transaction("Order") as tx:
+        tx.upsert("Customer", {"id": "new", "tier": 1})
+        tx.upsert("Order", {"id": "only", "customer_id": "new", "open": True})
+    main.run(OpenOrders).raise_for_status()
+    dev = world.create_branch("dev")
+    dev.sql("UPDATE Order SET open = false WHERE id = 'only'")
+    main.sql("UPDATE Customer SET tier = 2 WHERE id = 'new'")
+    for branch in (dev, main):
+        branch.run(OpenOrders).raise_for_status()
+    assert world.merge("dev", into="main").merged
+    assert main.get("Badge", "badge-only") is not None
+    assert main.run(OpenOrders).raise_for_status().mode == "incremental"
+    assert main.get("Badge", "badge-only") is None
+
+
+def test_a_target_that_a_revert_brings_back_without_its_link_goes_again(market):
+    market.run(Spend).raise_for_status()
+    link = read(market, "BigSpender")[0]
+    with market.transaction("Stop spending") as tx:
+        tx.sql("UPDATE Order SET customer_id = NULL WHERE customer_id = $id", id=link["source_id"])
+        tx.delete("BigSpender", (link["source_id"], link["target_id"]))
+    market.run(Spend).raise_for_status()
+    market.revert(market.head.id)
+    assert market.get("Alert", link["target_id"]) is not None
+    assert market.run(Spend).raise_for_status().mode == "incremental"
+    assert market.get("Alert", link["target_id"]) is None

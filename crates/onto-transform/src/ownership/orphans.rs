@@ -64,6 +64,12 @@ fn unlisted_or_ownerless(
         }
     }
     let Some(ledger) = ledger.open(snapshot)? else { return Ok(found) };
+    // A merge can keep a row as it was and still take its entry away.
+    for batch in changes.iter().flat_map(|changes| changes.of(ledger.table.entity())) {
+        if output.extent == Extent::Rows {
+            found.push(ledger.rows_of(&batch.old.filter(&batch.deleted()))?);
+        }
+    }
     for entries in suspects(ledger.table.entity())? {
         let alive = snapshot.table_by_id(per.id)?.get(entries.column(ledger.owner)?.as_binary())?.present();
         found.push(ledger.rows_of(&entries.filter(&!&alive))?);

@@ -32,7 +32,11 @@ pub(super) fn remove_unlinked(
         Some(changes) => {
             let earlier = changes.of(&output.entity).iter().map(|batch| filter_keys(&batch.keys()?, &batch.deleted()));
             let links = earlier.chain([Ok(removed.clone())]);
-            let targets = links.map(|links| of_links(&output.entity, &links?)).collect::<Result<Vec<_>>>()?;
+            let mut targets = links.map(|links| of_links(&output.entity, &links?)).collect::<Result<Vec<_>>>()?;
+            // A revert or a merge can bring a target back without its link.
+            for batch in changes.of(listed.table.entity()) {
+                targets.push(listed.rows_of(&batch.new.filter(&batch.added()))?);
+            }
             let targets = distinct_keys(&targets)?;
             vec![filter_keys(&targets, &ledger.lists(&job.snapshot, &targets)?)?]
         }

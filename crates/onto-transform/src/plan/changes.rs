@@ -125,7 +125,9 @@ fn watched(binding: &Binding, now: &Snapshot) -> BTreeMap<TypeId, BTreeSet<Prope
     }
     for output in &binding.outputs {
         watch(&output.entity, guarded(binding, output));
-        if let Some(ledger) = Ledger::owners(binding, output).find(now.schema()) {
+        let targets = output.made_target.as_deref().map(|target| Ledger::targets(binding, target));
+        let ledgers = [Ledger::owners(binding, output)].into_iter().chain(targets);
+        for ledger in ledgers.filter_map(|ledger| ledger.find(now.schema())) {
             watch(ledger, ledger.property_ids());
         }
     }

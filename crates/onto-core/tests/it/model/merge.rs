@@ -9,7 +9,8 @@ use super::state::{Column, ColumnId, Key, Row, State, Table, set};
 
 /// Merges, giving every conflict to `winner`, and tells whether there was any.
 pub fn merge(base: &State, source: &State, target: &State, winner: Side) -> (State, bool) {
-    let mut merger = Merger { winner, conflicted: false };
+    let differs = |(a, b): (&Table, &Table)| (&a.name, a.cluster, &a.columns) != (&b.name, b.cluster, &b.columns);
+    let mut merger = Merger { winner, conflicted: false, source_redefines: base.0.iter().zip(&source.0).any(differs) };
     let tables = (0..base.0.len()).map(|index| merger.table([base, source, target].map(|state| &state.0[index])));
     (State(tables.collect()), merger.conflicted)
 }
@@ -29,6 +30,8 @@ pub fn changed_columns(old: &Table, old_row: &Row, new: &Table, new_row: &Row) -
 struct Merger {
     winner: Side,
     conflicted: bool,
+    /// If not, the target's types stay, even one that a restore has narrowed.
+    source_redefines: bool,
 }
 
 impl Merger {
@@ -70,7 +73,7 @@ impl Merger {
         match columns {
             [base, Some(source), Some(target)] => Some(Column {
                 name: self.pick([base.unwrap_or(source), source, target].map(|column| &column.name)).clone(),
-                kind: if source.kind == Kind::Decimal { source.kind } else { target.kind },
+                kind: if self.source_redefines && source.kind == Kind::Decimal { source.kind } else { target.kind },
                 ..target.clone()
             }),
             [Some(base), Some(kept), None] | [Some(base), None, Some(kept)] => {
