@@ -252,3 +252,20 @@ def test_a_target_that_a_revert_brings_back_without_its_link_goes_again(market):
     assert market.get("Alert", link["target_id"]) is not None
     assert market.run(Spend).raise_for_status().mode == "incremental"
     assert market.get("Alert", link["target_id"]) is None
+
+
+def test_an_emptied_row_goes_once_a_merge_marks_it_as_created(world, market):
+    dev = world.create_branch("dev")
+    for branch in (market, dev):
+        branch.sql("INSERT INTO Customer (id) VALUES ('new')")
+    dev.sql("UPDATE Customer SET spend = 50 WHERE id = 'new'")
+    dev.run(Profiles).raise_for_status()
+    # More commits and a later run make main's own checkpoint the nearest, and there the row is already empty.
+    market.sql("INSERT INTO Profile (id) VALUES ('profile-new')")
+    for tier in (7, 8, 9):
+        market.sql("UPDATE Customer SET tier = $tier WHERE id = 'new'", tier=tier)
+    market.run(Profiles).raise_for_status()
+    assert world.merge("dev", into="main", strategy="target_wins").merged
+    assert market.get("Profile", "profile-new")["customer_id"] is None
+    assert market.run(Profiles).raise_for_status().mode == "incremental"
+    assert market.get("Profile", "profile-new") is None

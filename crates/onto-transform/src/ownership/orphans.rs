@@ -18,7 +18,15 @@ pub(super) fn find(job: &Job, output: &BoundOutput, changes: Option<&Changes>, o
     let table = job.snapshot.table_by_id(output.entity.id)?;
     let found = match (&output.ownership, changes) {
         (Ownership::Route(route), Some(changes)) => {
-            cut_off(job, route, changes)?.iter().map(|rows| to_release(output, rows)).collect::<Result<_>>()?
+            let mut ownerless = cut_off(job, route, changes)?;
+            // A merge can mark a row as the transform's own without touching the row.
+            if let Some(created) = Ledger::created(&job.binding, output).open(&job.snapshot)? {
+                for batch in changes.of(created.table.entity()) {
+                    let marked = table.get(&created.rows_of(&batch.new.filter(&batch.added()))?)?.sorted()?;
+                    ownerless.push(without_owner(job, route, &marked)?);
+                }
+            }
+            ownerless.iter().map(|rows| to_release(output, rows)).collect::<Result<_>>()?
         }
         (Ownership::Route(_), None) if owned == table.len() => Vec::new(),
         (Ownership::Route(route), None) => {

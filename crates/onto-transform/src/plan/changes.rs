@@ -126,7 +126,7 @@ fn watched(binding: &Binding, now: &Snapshot) -> BTreeMap<TypeId, BTreeSet<Prope
     for output in &binding.outputs {
         watch(&output.entity, guarded(binding, output));
         let targets = output.made_target.as_deref().map(|target| Ledger::targets(binding, target));
-        let ledgers = [Ledger::owners(binding, output)].into_iter().chain(targets);
+        let ledgers = [Ledger::owners(binding, output), Ledger::created(binding, output)].into_iter().chain(targets);
         for ledger in ledgers.filter_map(|ledger| ledger.find(now.schema())) {
             watch(ledger, ledger.property_ids());
         }
