@@ -1,0 +1,1 @@
+//! Connects to any OntoWorld store, and is the client of a server.

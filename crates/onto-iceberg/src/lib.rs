@@ -1,0 +1,1 @@
+//! OntoWorld types as Iceberg tables, and Iceberg tables as sources.

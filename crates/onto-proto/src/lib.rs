@@ -1,0 +1,1 @@
+//! The gRPC messages of OntoWorld, and their conversions.

@@ -1,0 +1,1 @@
+//! The OntoWorld server: gRPC, Flight SQL, Iceberg REST and Nessie on one port.
