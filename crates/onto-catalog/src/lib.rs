@@ -14,7 +14,8 @@ pub use cell::{Cell, Row};
 use onto_model::Result;
 pub use sqlite::{FORMAT_VERSION, SqliteCatalog, close_idle_connections};
 pub use tables::{
-    CommitNode, NewCommitRow, ObjectRow, RefNumber, RefRow, RefType, Version, WorldNumber, WorldRow, WorldState,
+    Attempt, CommitNode, NewCommitRow, ObjectRow, RefNumber, RefRow, RefType, Version, WorldNumber, WorldRow,
+    WorldState,
 };
 pub use tx::Tx;
 
@@ -25,6 +26,8 @@ pub enum Access {
     Read,
     /// One transaction, serial with all other writers, and durable once committed.
     Write,
+    /// As `Write`, but it may share its sync with other writers, whose work it sees before any other session does.
+    WriteShared,
     /// As `Write`, but a power cut may undo it until a later `Write` has committed.
     WriteUnsynced,
 }
@@ -33,6 +36,11 @@ pub enum Access {
 pub trait Catalog: Send + Sync {
     /// Starts a session. Dropping it without [`Session::commit`] undoes its writes.
     fn begin(&self, access: Access) -> Result<Box<dyn Session + '_>>;
+
+    /// How many [`Access::WriteShared`] sessions have been committed with another's sync.
+    fn syncs_saved(&self) -> u64 {
+        0
+    }
 
     /// Writes a consistent copy to a new SQLite file.
     fn copy_to(&self, path: &Path) -> Result<()>;

@@ -4,11 +4,28 @@ use std::time::Duration;
 
 use onto_model::{Error, Result};
 
+use crate::World;
+
 /// Every lost race is someone else's commit, so the bound only keeps one writer from waiting for ever.
 const ATTEMPTS: u32 = 200;
 
 /// Calls `attempt` until it gives a result. `None` means that the branch moved.
-pub(crate) fn until_landed<T>(branch: &str, mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+pub(crate) fn until_landed<T>(
+    world: &World,
+    branch: &str,
+    mut attempt: impl FnMut() -> Result<Option<T>>,
+) -> Result<T> {
+    attempt()?.map_or_else(|| in_turn_until_landed(world, branch, attempt), Ok)
+}
+
+/// The same after a lost race: the other writers of this process wait, so that small commits cannot starve it.
+pub(crate) fn in_turn_until_landed<T>(
+    world: &World,
+    branch: &str,
+    mut attempt: impl FnMut() -> Result<Option<T>>,
+) -> Result<T> {
+    let lane = world.lane(branch);
+    let _turn = lane.turn.lock();
     for lost in 0..ATTEMPTS {
         if let Some(result) = attempt()? {
             return Ok(result);

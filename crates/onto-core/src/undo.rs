@@ -43,7 +43,7 @@ impl World {
     /// Makes a branch equal to a ref, schema and data, sharing its files. `None` if it already is.
     pub fn restore(&self, branch: &str, to: &str, info: CommitInfo) -> Result<Option<Arc<Commit>>> {
         let wanted = self.snapshot(to)?;
-        until_landed(branch, || {
+        until_landed(self, branch, || {
             let head = self.head(branch)?;
             let (diff, mut candidates) = (Diff::between(&head, &wanted)?, ChangedKeys::default());
             for table in wanted.tables() {

@@ -30,8 +30,16 @@ pub enum ErrorKind {
     Corrupt,
     /// The disk or the network failed.
     Io,
-    /// The caller interrupted the work, or it timed out.
+    /// The caller interrupted the work.
     Cancelled,
+    /// The work took longer than the server allows.
+    Timeout,
+    /// The token is missing, unknown, expired or revoked.
+    Unauthenticated,
+    /// The token's role does not allow this.
+    Denied,
+    /// The server is busy, stopping or out of reach; trying again may work.
+    Unavailable,
     /// A fault in OntoWorld itself.
     Internal,
 }
@@ -63,7 +71,8 @@ impl Error {
     constructors!(
         not_found => NotFound, already_exists => AlreadyExists, conflict => Conflict, validation => Validation,
         invalid => Invalid, quota => Quota, transform => Transform, corrupt => Corrupt, io => Io,
-        cancelled => Cancelled, internal => Internal
+        cancelled => Cancelled, timeout => Timeout, unauthenticated => Unauthenticated, denied => Denied,
+        unavailable => Unavailable, internal => Internal
     );
 
     /// There is no `what` called `name`. The hint suggests the closest of `candidates`, or lists them.

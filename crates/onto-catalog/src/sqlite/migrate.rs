@@ -9,7 +9,7 @@ use super::failure;
 use super::pool::wait_for_lock;
 
 /// Step `n` takes a catalog from version `n` to `n + 1`. A released step never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("0001.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("0001.sql"), include_str!("0002.sql")];
 
 /// The newest version of the store's format that this build reads and writes.
 pub const FORMAT_VERSION: usize = MIGRATIONS.len();

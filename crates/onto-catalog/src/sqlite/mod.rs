@@ -1,11 +1,14 @@
 //! The catalog in one SQLite file.
 
+mod group;
 mod migrate;
 mod pool;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
+use group::Groups;
 pub use migrate::FORMAT_VERSION;
 use onto_model::{Error, Result};
 pub use pool::close_idle_connections;
@@ -19,6 +22,7 @@ use crate::{Access, Catalog, Cell, Row, Session};
 /// A catalog in one SQLite file, in write-ahead-log mode.
 pub struct SqliteCatalog {
     pool: Arc<Pool>,
+    groups: Groups,
 }
 
 impl SqliteCatalog {
@@ -29,23 +33,29 @@ impl SqliteCatalog {
         let link = pool.connect(OpenFlags::SQLITE_OPEN_CREATE).map_err(|cause| failure(path, cause))?;
         migrate::migrate(&link.connection, path)?;
         pool.give_back(link);
-        Ok(Self { pool })
+        Ok(Self { pool, groups: Groups::default() })
     }
 
     fn session(&self) -> Result<SqliteSession<'_>> {
         let link = self.pool.take().map_err(|cause| failure(&self.pool.path, cause))?;
         Ok(SqliteSession { pool: &self.pool, link: Some(link) })
     }
+
+    /// Takes the write lock.
+    fn start(&self, access: Access) -> Result<SqliteSession<'_>> {
+        let mut session = self.session()?;
+        session.set_synced(access != Access::WriteUnsynced)?;
+        session.execute("BEGIN IMMEDIATE", &[]).map(|_| session)
+    }
 }
 
 impl Catalog for SqliteCatalog {
     fn begin(&self, access: Access) -> Result<Box<dyn Session + '_>> {
-        let mut session = self.session()?;
-        if access != Access::Read {
-            session.set_synced(access == Access::Write)?;
-            session.execute("BEGIN IMMEDIATE", &[])?;
-        }
-        Ok(Box::new(session))
+        Ok(if access == Access::Read { Box::new(self.session()?) } else { Box::new(self.groups.join(self, access)?) })
+    }
+
+    fn syncs_saved(&self) -> u64 {
+        self.groups.syncs_saved.load(Relaxed)
     }
 
     fn copy_to(&self, path: &Path) -> Result<()> {
@@ -70,7 +80,7 @@ impl Catalog for SqliteCatalog {
 
 struct SqliteSession<'a> {
     pool: &'a Pool,
-    /// Absent only while the session is dropped.
+    /// Absent once the session has ended.
     link: Option<Link>,
 }
 
@@ -83,6 +93,16 @@ impl SqliteSession<'_> {
     fn set_synced(&mut self, synced: bool) -> Result<()> {
         let set = self.link.as_mut().map_or(Ok(()), |link| link.set_synced(synced));
         set.map_err(|cause| failure(&self.pool.path, cause))
+    }
+
+    /// Undoes what is not committed, and gives the connection back.
+    fn end(&mut self) {
+        // Closing a connection also undoes its transaction, so one that cannot roll back is not kept.
+        if let Some(link) = self.link.take()
+            && (link.connection.is_autocommit() || link.connection.execute_batch("ROLLBACK").is_ok())
+        {
+            self.pool.give_back(link);
+        }
     }
 }
 
@@ -111,12 +131,7 @@ impl Session for SqliteSession<'_> {
 
 impl Drop for SqliteSession<'_> {
     fn drop(&mut self) {
-        // Closing a connection also undoes its transaction, so one that cannot roll back is not kept.
-        if let Some(link) = self.link.take()
-            && (link.connection.is_autocommit() || link.connection.execute_batch("ROLLBACK").is_ok())
-        {
-            self.pool.give_back(link);
-        }
+        self.end();
     }
 }
 

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
-const MAX_IDLE: usize = 8;
+const MAX_IDLE: usize = 32;
 const CACHED_STATEMENTS: usize = 96;
 const SETTINGS: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA temp_store = FILE;
     PRAGMA wal_autocheckpoint = 2000; PRAGMA journal_size_limit = 4194304; PRAGMA cache_size = -8192;";

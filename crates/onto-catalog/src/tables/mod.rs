@@ -2,12 +2,15 @@
 
 mod commits;
 mod objects;
+mod receipts;
 mod refs;
 mod runs;
+mod tokens;
 mod worlds;
 
 pub use commits::{CommitNode, NewCommitRow, Version};
 pub use objects::ObjectRow;
+pub use receipts::Attempt;
 pub use refs::{RefNumber, RefRow, RefType};
 pub use worlds::{WorldNumber, WorldRow, WorldState};
 

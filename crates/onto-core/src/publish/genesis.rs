@@ -39,6 +39,7 @@ impl World {
         self.insert_ref(&tx, &RefRow { source: None, created_at: info.created_at, ..main })?;
         tx.set_world_state(self.number(), &WorldState { storage_bytes, ..state })?;
         tx.set_world_status(self.number(), WorldStatus::Active, None)?;
+        self.store().record_attempt(&tx, Some(first.commit.id))?;
         tx.commit()
     }
 }

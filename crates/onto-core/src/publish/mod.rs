@@ -1,11 +1,14 @@
 //! Publishing: one compare-and-swap of a branch, with everything that goes with it, in one catalog transaction.
 
 mod genesis;
+mod lanes;
 mod publication;
 mod staging;
 
 use std::sync::Arc;
 
+pub use lanes::CommitStats;
+pub(crate) use lanes::Lanes;
 use onto_catalog::{Access, NewCommitRow, RefRow, RefType, Tx, Version};
 use onto_model::records::{BranchKind, Resource, ScenarioStatus, Suspension};
 use onto_model::schema::OnDelete;
@@ -14,12 +17,19 @@ pub use publication::{NewCommit, Publication, Published};
 pub(crate) use staging::Staging;
 use staging::lease_lost;
 
-use crate::World;
 use crate::manifest::{Manifest, with_digest};
+use crate::world::stays_active;
+use crate::{Store, World};
 
 impl World {
     /// Makes commits visible if their branch has not moved, with one sync of the disk.
     pub fn publish(&self, publication: Publication) -> Result<Published> {
+        let writer = publication.commits.last().map(|head| (self.store(), head.commit.id));
+        self.publish_for(publication, writer.as_slice())
+    }
+
+    /// Publishes the commits of one or more writers, each given by its handle on the store and its last commit.
+    pub(crate) fn publish_for(&self, publication: Publication, writers: &[(&Store, CommitId)]) -> Result<Published> {
         let Some(head) = publication.commits.last() else { return self.publish_records(&publication) };
         let base = match self.pin_commit(publication.expected) {
             // A branch's head is never collected, so the branch is elsewhere by now.
@@ -35,7 +45,7 @@ impl World {
         let manifests: Vec<Arc<Manifest>> = manifests.collect::<Result<_>>()?;
         let manifest = manifests.last().unwrap_or(&base.manifest);
 
-        let (tx, mut state) = self.write(Access::Write)?;
+        let (tx, mut state) = self.write(Access::WriteShared)?;
         let branch = self.movable_branch(&tx, &publication.branch)?;
         if branch.head != publication.expected {
             return Ok(Published::Moved);
@@ -57,11 +67,17 @@ impl World {
         }
         tx.move_ref(branch.number, head.commit.id, entities, head.commit.time)?;
         self.write_records(&tx, &publication)?;
+        writers.iter().try_for_each(|(store, commit)| store.record_attempt(&tx, Some(*commit)))?;
         state.storage_bytes += bytes;
+        // Only the one write that crosses a quota may land, so these writers must come singly.
+        if writers.len() > 1 && !stays_active(&state, entities) {
+            return Err(Error::quota("these commits together would cross a quota"));
+        }
         self.settle_commit(&tx, state, entities)?;
         self.commit_manifest(tx, manifest.id)?;
 
         self.remember(&publication, &manifests);
+        self.store().decoded().lanes.count(publication.commits.len());
         Ok(Published::Landed)
     }
 

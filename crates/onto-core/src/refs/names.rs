@@ -13,8 +13,13 @@ const MAX_CHARACTERS: usize = 200;
 const LIKE_AN_ID: usize = 7;
 
 pub(crate) fn check_world_name(name: &str) -> Result<()> {
+    check_plain_name("world", name)
+}
+
+/// The rule for the names of worlds, tenants and users.
+pub(crate) fn check_plain_name(what: &str, name: &str) -> Result<()> {
     let spaced = (name.trim() != name).then(|| "it begins or ends with a space".to_owned());
-    refuse("world", name, flaw(name, |character| character.is_control() || character == '/').or(spaced))
+    refuse(what, name, flaw(name, |character| character.is_control() || character == '/').or(spaced))
 }
 
 pub(super) fn check_ref_name(what: &str, name: &str) -> Result<()> {

@@ -13,6 +13,9 @@ use crate::Diff;
 /// Past this many keys, a footprint covers the whole type, so that a bulk write does not keep all its keys.
 const MOST_KEYS: usize = 1 << 18;
 
+/// Looking at this many keys on both sides is quicker than finding out what differs.
+const FEW_KEYS: usize = 64;
+
 /// One read of a type.
 #[derive(Debug, Clone)]
 pub enum Read {
@@ -82,7 +85,16 @@ impl Footprints {
                 Ok((aspect, coverage.map(|(sets, _)| distinct_keys(&sets)).transpose()?))
             };
             let aspects = aspects.into_iter().map(sorted).collect::<Result<Vec<_>>>()?;
-            for batch in diff.changes(table, None)? {
+            let relied_on: Option<Vec<Keys>> = aspects.iter().map(|(_, keys)| keys.clone()).collect();
+            let changes = match relied_on.filter(|sets| sets.iter().map(Array::len).sum::<usize>() <= FEW_KEYS) {
+                Some(sets) => diff.new().open(entity).changes_since(
+                    &diff.old().open(entity),
+                    Some(distinct_keys(&sets)?),
+                    None,
+                )?,
+                None => diff.changes(table, None)?,
+            };
+            for batch in changes {
                 let batch = batch?;
                 let keys = batch.keys()?;
                 for (aspect, covered) in &aspects {

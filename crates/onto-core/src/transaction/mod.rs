@@ -3,6 +3,7 @@
 mod bulk;
 mod cascade;
 mod footprints;
+mod group;
 mod rebase;
 mod rows;
 
@@ -12,6 +13,7 @@ use std::sync::Arc;
 pub use bulk::generate_key;
 pub(crate) use footprints::Footprints;
 pub use footprints::Read;
+pub(crate) use group::Queue;
 use onto_model::schema::SchemaDefinition;
 use onto_model::{Commit, CommitInfo, Error, Keys, Monitor, PropertyId, Result, Schema, TypeId};
 use onto_storage::{Edits, Op, WriteOptions};
@@ -134,17 +136,21 @@ impl Transaction {
     /// unless something that it read or wrote has changed: that is a conflict.
     pub fn commit(mut self, info: CommitInfo) -> Result<Option<Arc<Commit>>> {
         let branch = self.branch.take().ok_or_else(|| Error::internal("this transaction is on no branch"))?;
+        self.commit_in_turn(&branch, info)
+    }
+
+    fn commit_alone(self, branch: &str, info: CommitInfo) -> Result<Option<Arc<Commit>>> {
         let (base, footprints, monitor) = (self.base.clone(), self.footprints.clone(), self.monitor.clone());
         let wrote = self.leased || !self.buffers.is_empty();
         let Some(prepared) = self.prepare(info.clone())? else {
             // What it wrote was there already, but may be no longer.
-            return if wrote { rebase::untouched_head(&branch, &base, &footprints).map(|_| None) } else { Ok(None) };
+            return if wrote { rebase::untouched_head(branch, &base, &footprints).map(|_| None) } else { Ok(None) };
         };
         monitor.check()?;
-        if prepared.publish(&branch)? {
+        if prepared.publish(branch)? {
             return Ok(Some(prepared.commit().clone()));
         }
-        rebase::land_on_new_head(&branch, &base, &prepared, &footprints, &info, &monitor)
+        rebase::land_on_new_head(branch, &base, &prepared, &footprints, &info, &monitor)
     }
 
     /// Returns the keys that changed, if they are few enough to know.

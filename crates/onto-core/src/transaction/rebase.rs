@@ -7,7 +7,7 @@ use onto_model::{Commit, CommitInfo, Error, ErrorKind, Monitor, Result};
 
 use super::Footprints;
 use crate::merge::{Referee, Sides};
-use crate::retry::until_landed;
+use crate::retry::in_turn_until_landed;
 use crate::{Diff, Prepared, Snapshot};
 
 pub(super) fn land_on_new_head(
@@ -19,7 +19,7 @@ pub(super) fn land_on_new_head(
     monitor: &Monitor,
 ) -> Result<Option<Arc<Commit>>> {
     let overtaken = |how: String| overtaken(branch, &how);
-    until_landed(branch, || {
+    in_turn_until_landed(base.world(), branch, || {
         let head = untouched_head(branch, base, footprints)?;
         if base.schema() != prepared.snapshot().schema() && base.schema() != head.schema() {
             return Err(overtaken("its schema was changed".into()));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use arrow::buffer::BooleanBuffer;
-use onto_model::{EntityType, Error, Keys, PropertyId, Record, Result, Value, key, value};
+use onto_model::{EntityType, Error, Keys, PropertyId, Record, Result, TypeId, Value, key, value};
 use onto_storage::{Cells, Edits, Op, Table, WriteOptions};
 
 use super::{Read, Transaction, generate_key};
@@ -117,11 +117,21 @@ impl Transaction {
         while let Some((id, buffer)) = self.buffers.first_key_value() {
             let id = *id;
             let edits = edits_of(self.state.table_by_id(id)?.entity(), buffer)?;
-            let properties: Vec<_> = edits.cells.iter().map(|cells| cells.property).collect();
-            self.write_edits(id, &properties, std::iter::once(Ok(edits)), WriteOptions::default())?;
+            self.write_rows(id, edits)?;
             self.buffers.remove(&id);
         }
         Ok(())
+    }
+
+    /// What the buffers would write.
+    pub(super) fn buffered_edits(&self) -> Result<Vec<(TypeId, Edits)>> {
+        let edits = |(id, buffer): (&TypeId, _)| Ok((*id, edits_of(self.state.table_by_id(*id)?.entity(), buffer)?));
+        self.buffers.iter().map(edits).collect()
+    }
+
+    pub(super) fn write_rows(&mut self, table: TypeId, edits: Edits) -> Result<()> {
+        let properties: Vec<_> = edits.cells.iter().map(|cells| cells.property).collect();
+        self.write_edits(table, &properties, std::iter::once(Ok(edits)), WriteOptions::default()).map(drop)
     }
 }
 

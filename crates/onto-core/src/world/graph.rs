@@ -49,9 +49,14 @@ impl World {
 
     /// The history of a ref, newest first.
     pub fn log(&self, reference: &str, options: LogOptions) -> Result<Vec<Arc<Commit>>> {
-        let tip = self.commit(self.resolve(reference)?)?;
+        self.log_from(&[self.resolve(reference)?], options)
+    }
+
+    /// The history of several commits together, newest first.
+    pub fn log_from(&self, tips: &[CommitId], options: LogOptions) -> Result<Vec<Arc<Commit>>> {
         let followed = if options.all_parents { usize::MAX } else { 1 };
-        let mut waiting = BTreeMap::from([((tip.time, tip.id), tip)]);
+        let tips = tips.iter().map(|id| self.commit(*id).map(|tip| ((tip.time, tip.id), tip)));
+        let mut waiting = tips.collect::<Result<BTreeMap<_, _>>>()?;
         let mut log = Vec::new();
         while options.limit.is_none_or(|limit| log.len() < limit)
             && let Some((_, commit)) = waiting.pop_last()

@@ -18,6 +18,7 @@ use onto_model::records::{WorldInfo, WorldStatus};
 use onto_model::{Digest, Error, ObjectId, Result};
 use onto_storage::{InlineObjects, Objects};
 pub(crate) use pin::{Pinned, pruned};
+pub(crate) use quota::stays_active;
 pub use runs::RunBranch;
 use tempfile::TempDir;
 
@@ -127,6 +128,10 @@ impl World {
     pub(crate) fn write(&self, access: Access) -> Result<(Tx<'_>, WorldState)> {
         let tx = self.store().begin(access)?;
         let state = self.state(&tx)?;
+        // An unsynced write is only a step towards what was asked for, and a shared one records its own writers.
+        if access == Access::Write {
+            self.store().record_attempt(&tx, None)?;
+        }
         Ok((tx, state))
     }
 

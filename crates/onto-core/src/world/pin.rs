@@ -101,6 +101,11 @@ impl World {
         self.store().decoded().guesses.insert(self.guess_key(name), version);
     }
 
+    /// Whether this process has seen a branch at another commit than `head`, when it last looked.
+    pub(crate) fn seems_moved(&self, branch: &str, head: CommitId) -> bool {
+        self.store().decoded().guesses.get(&self.guess_key(branch)).is_some_and(|seen| seen.commit != head)
+    }
+
     fn guess_key(&self, name: impl Hash) -> u64 {
         foldhash::fast::FixedState::default().hash_one((self.number(), name))
     }

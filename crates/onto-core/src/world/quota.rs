@@ -75,11 +75,7 @@ impl World {
 
     /// As [`World::settle`], after a commit that left its branch with `entities`. It seldom has to count the refs.
     pub(crate) fn settle_commit(&self, tx: &Tx<'_>, state: WorldState, entities: u64) -> Result<()> {
-        let within = |resource, used| state.limits.get(resource).is_none_or(|limit| used <= limit);
-        let stays_active = state.suspension.is_none()
-            && within(Resource::Entities, entities)
-            && within(Resource::StorageBytes, state.storage_bytes);
-        if stays_active { tx.set_world_state(self.number(), &state) } else { self.settle(tx, state) }
+        if stays_active(&state, entities) { tx.set_world_state(self.number(), &state) } else { self.settle(tx, state) }
     }
 
     fn measure(&self, tx: &Tx<'_>, state: &WorldState) -> Result<Quota> {
@@ -112,4 +108,12 @@ impl World {
         Ok(Error::quota(format!("world '{name}' is suspended: its quota of {resource} is {limit}, and it has {used}"))
             .with_hint(format!("{remedy}, or raise the limit with `onto quota set`")))
     }
+}
+
+/// Whether a world is active, and still within its quota after a commit that left its branch with `entities`.
+pub(crate) fn stays_active(state: &WorldState, entities: u64) -> bool {
+    let within = |resource, used| state.limits.get(resource).is_none_or(|limit| used <= limit);
+    state.suspension.is_none()
+        && within(Resource::Entities, entities)
+        && within(Resource::StorageBytes, state.storage_bytes)
 }

@@ -14,3 +14,4 @@ mod quotas;
 mod runs;
 mod support;
 mod time;
+mod together;

@@ -38,12 +38,14 @@ macro_rules! spelled_enum {
     };
 }
 
+mod access;
 mod quota;
 mod refs;
 mod runs;
 mod upkeep;
 mod world;
 
+pub use access::{NewToken, Principal, Receipt, Role, TokenInfo};
 pub use quota::{Quota, QuotaLimits, Resource};
 pub use refs::{BranchInfo, BranchKind, RefLogEntry, Release, Scenario, ScenarioStatus};
 pub use runs::{Checkpoint, RunMode, RunRecord, RunStatus};

@@ -1,0 +1,4 @@
+//! What a server keeps about its callers: their tokens, and receipts of their writes.
+
+mod receipts;
+mod tokens;
