@@ -140,3 +140,20 @@ def test_a_faulty_schema_is_refused_naming_the_fault(main, schema, named):
     with pytest.raises(ow.OntoError, match=named):
         main.apply_schema(schema)
     assert len(main.log()) == 1
+
+
+@pytest.mark.parametrize("source, target", [("kept", "main"), ("main", "kept")])
+def test_a_type_added_again_merges_with_a_side_that_knows_both_as_one(world, main, source, target):
+    schema = {"entity": {"T": {"properties": {"id": "int", "v": "int"}}}}
+    main.apply_schema(schema)
+    kept, earlier = world.create_branch("kept"), world.create_branch("earlier")
+    main.apply_schema({}, allow_drop=True)
+    main.apply_schema(schema)
+    kept.cherry_pick(main.head.id)
+    kept.sql("INSERT INTO T VALUES (1, 10)")
+    main.sql("INSERT INTO T VALUES (2, 20)")
+
+    assert world.merge(source, into=target).merged
+    assert world.merge(target, into="earlier").merged
+    assert earlier.sql("SELECT * FROM T ORDER BY id").to_pylist() == [{"id": 1, "v": 10}, {"id": 2, "v": 20}]
+    world.verify()

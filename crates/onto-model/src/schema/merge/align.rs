@@ -82,7 +82,9 @@ pub(super) fn align<'a, T: Member>(members: &Three<Vec<&'a T>>) -> Vec<Slot<'a, 
     for side in [Side::Base, Side::Target, Side::Source] {
         for (position, member) in members.as_ref().take(side).iter().enumerate() {
             let (numbers, name) = (member.numbers(), (member.is_hidden(), member.name()));
-            let by_id = numbers.iter().find_map(|id| slot_of.get(id).copied());
+            let slot_among = |numbers: &[u32]| numbers.iter().find_map(|id| slot_of.get(id).copied());
+            let united = || (side == Side::Target).then(|| united_by_source(members, &numbers));
+            let by_id = slot_among(&numbers).or_else(|| slot_among(&united()?));
             let twin = || added_by_target.get(&name).copied().filter(|_| side == Side::Source);
             let is_free = |index: &usize| slots.get(*index).is_some_and(|slot| slot.take(side).is_none());
             let index = by_id.or_else(twin).filter(is_free).unwrap_or(slots.len());
@@ -101,6 +103,14 @@ pub(super) fn align<'a, T: Member>(members: &Three<Vec<&'a T>>) -> Vec<Slot<'a, 
     }
     let resolve = |slot: Three<Option<usize>>| slot.zip(members.as_ref()).map(|(at, all)| all.get(at?).copied());
     in_order(slots).into_iter().map(resolve).collect()
+}
+
+/// The ids that only the source knows to stand for the same member as `numbers`, since it once made one of two.
+fn united_by_source<T: Member>(members: &Three<Vec<&T>>, numbers: &[u32]) -> Vec<u32> {
+    let mut sources = members.source.iter().map(|member| member.numbers());
+    let mut united = sources.find(|ids| ids.iter().any(|id| numbers.contains(id))).unwrap_or_default();
+    united.retain(|id| !numbers.contains(id) && members.target.iter().all(|own| !own.numbers().contains(id)));
+    united
 }
 
 /// The target's order, unless only the source reordered. What the leading side lacks goes before whatever
