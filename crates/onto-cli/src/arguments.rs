@@ -193,3 +193,29 @@ impl std::str::FromStr for Limit {
         }
     }
 }
+
+/// A span that may well be months. `3m` is refused: it is three minutes to the parser, but perhaps not to a person.
+pub fn long_duration(text: &str) -> Result<std::time::Duration, String> {
+    if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "m") {
+        return Err("'m' could be minutes or months; write min or months".into());
+    }
+    humantime::parse_duration(text).map_err(|cause| cause.to_string())
+}
+
+/// A size such as `500MB`, or `none` for no limit.
+pub fn size(text: &str) -> Result<Limit, String> {
+    if let Ok(plain) = text.parse() {
+        return Ok(plain);
+    }
+    let digits = text.trim_end_matches(char::is_alphabetic);
+    let unit = text.strip_prefix(digits).unwrap_or_default().to_lowercase();
+    let prefixes = ["", "k", "m", "g", "t", "p"].into_iter().zip(0..);
+    let mut units = prefixes
+        .flat_map(|(p, power)| [(format!("{p}b"), 1000i128.pow(power)), (format!("{p}ib"), 1024i128.pow(power))]);
+    let thousandths = Value::parse(digits.trim(), &PropertyType::Decimal { precision: 20, scale: 3 });
+    let bytes = match (thousandths, units.find(|(name, _)| *name == unit)) {
+        (Ok(Value::Decimal { units, .. }), Some((_, factor))) => u64::try_from(units * factor / 1000).ok(),
+        _ => None,
+    };
+    bytes.map(|bytes| Limit(Some(bytes))).ok_or_else(|| "write a size such as 500MB or 1.5GiB, or none".into())
+}

@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod context;
 mod host;
+mod hosting;
 mod output;
 mod report;
 

@@ -40,7 +40,7 @@ fn reword(error: &DataFusionError) -> Error {
         DataFusionError::ArrowError(cause, _) => about_values(cause),
         DataFusionError::IoError(cause) => Error::io(format!("SQL could not use its temporary files: {cause}")),
         DataFusionError::ResourcesExhausted(_) => Error::quota("the query needs more memory than SQL may use")
-            .with_hint(format!("select fewer rows or columns, or raise {MEMORY_VARIABLE}")),
+            .with_hint(format!("select fewer rows or columns, or raise {MEMORY_VARIABLE} (on a server, --sql-memory)")),
         DataFusionError::NotImplemented(what) => Error::invalid(format!("unsupported SQL: {}", tidy(what))),
         DataFusionError::Plan(why) | DataFusionError::Execution(why) | DataFusionError::Internal(why) => {
             Error::invalid(tidy(why))

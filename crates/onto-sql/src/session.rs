@@ -1,6 +1,7 @@
 //! DataFusion's settings, built once a process.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow::datatypes::{Field, FieldRef};
 use datafusion::common::Result as EngineResult;
@@ -62,7 +63,18 @@ impl Sessions {
     }
 }
 
+/// What [`set_memory_bytes`] chose, or zero.
+static CHOSEN_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+/// Sets how much the queries of this process may hold, whatever the environment says. Call it before any query.
+pub fn set_memory_bytes(bytes: usize) {
+    CHOSEN_BYTES.store(bytes, Ordering::Relaxed);
+}
+
 fn memory_bytes() -> Result<usize> {
+    if let chosen @ 1.. = CHOSEN_BYTES.load(Ordering::Relaxed) {
+        return Ok(chosen);
+    }
     let Some(text) = std::env::var_os(MEMORY_VARIABLE) else { return Ok(DEFAULT_MEMORY_MB << 20) };
     let megabytes = text.to_str().and_then(|text| text.parse::<usize>().ok()).filter(|megabytes| *megabytes > 0);
     megabytes.and_then(|megabytes| megabytes.checked_mul(1 << 20)).ok_or_else(|| {

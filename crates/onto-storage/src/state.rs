@@ -70,6 +70,11 @@ pub(crate) struct Index {
 }
 
 impl TableState {
+    /// How many entries its layers hold.
+    pub fn layer_rows(&self) -> u64 {
+        self.layers.iter().map(|layer| layer.rows as u64).sum()
+    }
+
     pub(crate) fn refs(&self) -> impl Iterator<Item = &ObjectRef> {
         self.base.iter().chain(self.layers.iter().map(|layer| &layer.object))
     }

@@ -24,11 +24,15 @@ mod run;
 mod runs;
 mod schedule;
 mod schema;
+mod serve;
 mod sql;
 mod status;
+mod token;
+mod ui;
 mod verify;
 mod whatif;
 mod world;
+mod world_copy;
 
 use onto_model::Result;
 
@@ -56,7 +60,7 @@ pub struct Cli {
 pub enum Command {
     /// See OntoWorld at work on generated data
     Demo(demo::Args),
-    /// Create, list and delete worlds
+    /// Create, list, copy and delete worlds
     #[command(subcommand)]
     World(world::Action),
     /// Apply, show or infer a schema
@@ -116,6 +120,13 @@ pub enum Command {
     Compact,
     /// Copy the whole store into a new folder, while it is in use
     Backup(backup::Args),
+    /// Share the store: gRPC, Flight SQL, Iceberg REST, Nessie and the console on one port
+    Serve(Box<serve::Args>),
+    /// Open the web console on the store, for you alone
+    Ui(ui::Args),
+    /// Create, list and revoke the tokens that a server takes
+    #[command(subcommand)]
+    Token(token::Action),
     /// Print a script for completion in a shell
     Completions(completions::Args),
 }
@@ -151,6 +162,9 @@ impl Command {
             Self::Verify => verify::run(context),
             Self::Compact => compact::run(context),
             Self::Backup(args) => backup::run(context, args),
+            Self::Serve(args) => serve::run(context, *args),
+            Self::Ui(args) => ui::run(context, args),
+            Self::Token(action) => token::run(context, action),
             Self::Completions(args) => completions::run(context, args),
         }
     }

@@ -1,10 +1,10 @@
 //! `onto quota`
 
+use onto_model::Result;
 use onto_model::records::{Quota, Resource};
-use onto_model::{PropertyType, Result, Value};
 use onto_service::World;
 
-use crate::arguments::Limit;
+use crate::arguments::{Limit, size};
 use crate::context::Context;
 use crate::output::{Table, Tone, text};
 use crate::report::json;
@@ -60,21 +60,4 @@ fn show(context: &Context, world: &dyn World, quota: &Quota) -> Result<()> {
         let info = world.info()?;
         context.out.line([format!("World {} is ", info.name).into(), super::world::status(&info)])
     })
-}
-
-fn size(text: &str) -> Result<Limit, String> {
-    if let Ok(plain) = text.parse() {
-        return Ok(plain);
-    }
-    let digits = text.trim_end_matches(char::is_alphabetic);
-    let unit = text.strip_prefix(digits).unwrap_or_default().to_lowercase();
-    let prefixes = ["", "k", "m", "g", "t", "p"].into_iter().zip(0..);
-    let mut units = prefixes
-        .flat_map(|(p, power)| [(format!("{p}b"), 1000i128.pow(power)), (format!("{p}ib"), 1024i128.pow(power))]);
-    let thousandths = Value::parse(digits.trim(), &PropertyType::Decimal { precision: 20, scale: 3 });
-    let bytes = match (thousandths, units.find(|(name, _)| *name == unit)) {
-        (Ok(Value::Decimal { units, .. }), Some((_, factor))) => u64::try_from(units * factor / 1000).ok(),
-        _ => None,
-    };
-    bytes.map(|bytes| Limit(Some(bytes))).ok_or_else(|| "write a size such as 500MB or 1.5GiB, or none".into())
 }
