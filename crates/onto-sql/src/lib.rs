@@ -5,6 +5,7 @@
 mod catalog;
 mod errors;
 mod expression;
+mod outline;
 mod plan;
 mod query;
 mod rules;
@@ -17,7 +18,9 @@ mod write;
 
 pub use catalog::RowSet;
 pub use expression::Expression;
+pub use outline::{Outline, columns};
 pub use query::{Parallelism, check_metrics, is_write, metric, query, query_rows, scalar};
 pub use rules::SqlRules;
+pub use session::set_memory_bytes;
 pub use stream::QueryStream;
 pub use write::execute;

@@ -56,10 +56,7 @@ impl QueryStream {
         let parallel = parallelism == Parallelism::AllCores && bound.is_large();
         let session = if parallel { &sessions.parallel } else { &sessions.serial };
         let physical = physical_plan(&bound, session).await?;
-        let computed = physical.schema();
-        let fields = computed.fields().iter().zip(&plan.labels);
-        let fields = fields.map(|(field, label)| label.apply(Field::new("", plain(field.data_type()), true)));
-        let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
+        let schema = labelled(&physical.schema(), &plan);
         let partitions = launch(&physical, session, &schema)?;
         Ok(Self {
             schema,
@@ -127,6 +124,19 @@ impl Iterator for QueryStream {
     fn next(&mut self) -> Option<Self::Item> {
         self.next_batch().transpose()
     }
+}
+
+/// The columns that a stream of `plan` would have.
+pub(crate) async fn columns(plan: &Plan, catalog: &Catalog) -> Result<SchemaRef> {
+    let bound = Bound::new(&plan.logical, catalog)?;
+    let physical = physical_plan(&bound, &Process::current().sessions()?.serial).await?;
+    Ok(labelled(&physical.schema(), plan))
+}
+
+fn labelled(computed: &Schema, plan: &Plan) -> SchemaRef {
+    let fields = computed.fields().iter().zip(&plan.labels);
+    let fields = fields.map(|(field, label)| label.apply(Field::new("", plain(field.data_type()), true)));
+    Arc::new(Schema::new(fields.collect::<Vec<_>>()))
 }
 
 async fn physical_plan(bound: &Bound, session: &Session) -> Result<Arc<dyn ExecutionPlan>> {

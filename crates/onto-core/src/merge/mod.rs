@@ -48,6 +48,11 @@ impl World {
         sides.prepare(referee, options, message, Some(source))
     }
 
+    /// The state from which a merge of two commits measures the changes of each.
+    pub fn merge_base(&self, source: CommitId, target: CommitId) -> Result<Snapshot> {
+        self.common_state(&self.merge_bases(&[source], &[target])?)
+    }
+
     /// The state that several merge bases agree on: their merge, with the older value wherever they conflict.
     fn common_state(&self, bases: &[CommitId]) -> Result<Snapshot> {
         let first = bases.first().ok_or_else(|| Error::internal("two commits have no common ancestor"))?;
@@ -68,7 +73,7 @@ impl World {
         options: &MergeOptions,
         prepare: impl Fn(&Snapshot) -> Result<Merged>,
     ) -> Result<MergeOutcome> {
-        until_landed(branch, || {
+        until_landed(self, branch, || {
             let target = self.head(branch)?;
             check_expected(branch, &target, options.expected_target)?;
             let Merged { prepared, outcome } = prepare(&target)?;
@@ -107,9 +112,13 @@ impl Sides<'_> {
 
 /// Refuses a ref that is not at the commit that the caller reviewed, if it names one.
 pub fn check_expected(name: &str, snapshot: &Snapshot, expected: Option<CommitId>) -> Result<()> {
-    match expected.filter(|expected| *expected != snapshot.commit().id) {
+    check_head(name, snapshot.commit().id, expected)
+}
+
+pub(crate) fn check_head(name: &str, head: CommitId, expected: Option<CommitId>) -> Result<()> {
+    match expected.filter(|expected| *expected != head) {
         Some(expected) => {
-            let (now, then) = (snapshot.commit().id.short(), expected.short());
+            let (now, then) = (head.short(), expected.short());
             Err(Error::conflict(format!("'{name}' has moved from {then} to {now}")).with_hint("review it again"))
         }
         None => Ok(()),

@@ -2,10 +2,11 @@
 
 use onto_catalog::{Access, RefRow, RefType, Tx};
 use onto_model::records::{BranchInfo, BranchKind, RefLogEntry, Resource, ScenarioStatus};
-use onto_model::{Error, Result};
+use onto_model::{CommitId, Error, Result};
 
 use super::is_plain_name;
 use super::names::{MAIN, check_ref_name};
+use crate::merge::check_head;
 use crate::{NewRef, World};
 
 impl World {
@@ -32,8 +33,15 @@ impl World {
 
     /// Deletes a branch; `gc` later frees what it alone held. Deleting a scenario's branch discards the scenario.
     pub fn delete_branch(&self, name: &str) -> Result<()> {
+        self.delete_branch_at(name, None)
+    }
+
+    /// Like [`Self::delete_branch`], but refuses a branch that is not at `expected`, if that is given.
+    pub fn delete_branch_at(&self, name: &str, expected: Option<CommitId>) -> Result<()> {
         let (tx, state) = self.write(Access::Write)?;
-        self.remove_branch(&tx, &self.branch_row(&tx, name)?, ScenarioStatus::Discarded)?;
+        let row = self.branch_row(&tx, name)?;
+        check_head(name, row.head, expected)?;
+        self.remove_branch(&tx, &row, ScenarioStatus::Discarded)?;
         self.settle(&tx, state)?;
         tx.commit()
     }

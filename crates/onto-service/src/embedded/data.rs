@@ -38,7 +38,7 @@ impl Data for EmbeddedWorld {
     }
 }
 
-fn one_line(sql: &str) -> String {
+pub(super) fn one_line(sql: &str) -> String {
     let mut characters = sql.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
     let mut line: String = characters.by_ref().take(MESSAGE_CHARS).collect();
     line.extend(characters.next().map(|_| '…'));

@@ -15,6 +15,7 @@ use datafusion::logical_expr::{
     AggregateUDF, Expr, HigherOrderUDF, ScalarUDF, TableProviderFilterPushDown, TableScan, TableSource, WindowUDF,
 };
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
+use datafusion::sql::planner::{ParserOptions, SqlToRel};
 use onto_model::Error;
 
 use crate::catalog::{Shape, find_table};
@@ -55,6 +56,12 @@ pub(super) struct Context<'a> {
     pub state: &'a SessionState,
     pub shapes: &'a [Shape],
     pub spellings: &'a Spellings,
+}
+
+impl Context<'_> {
+    pub fn planner(&self) -> SqlToRel<'_, Self> {
+        SqlToRel::new_with_options(self, ParserOptions::from(&self.state.config_options().sql_parser))
+    }
 }
 
 impl ContextProvider for Context<'_> {

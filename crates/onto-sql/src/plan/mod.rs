@@ -9,12 +9,13 @@ pub(crate) mod parameters;
 
 use std::sync::Arc;
 
+use arrow::datatypes::DataType;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::execution::SessionState;
 use datafusion::execution::context::SQLOptions;
 use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{Expr, LogicalPlan, Volatility};
-use datafusion::sql::planner::{ParserOptions, PlannerContext, SqlToRel};
+use datafusion::sql::planner::PlannerContext;
 use datafusion::sql::sqlparser::ast::Statement;
 use onto_model::{Error, Result, Value};
 
@@ -84,14 +85,23 @@ pub(crate) fn draft(
     syntax::keep_long_numbers(&mut statement);
     let used = parameters::number(&mut statement, parameters)?;
     let provider = context::Context { state, shapes, spellings: &spellings };
-    let planner = SqlToRel::new_with_options(&provider, ParserOptions::from(&state.config_options().sql_parser));
     let mut context = PlannerContext::new().with_prepare_param_data_types(parameters::fields(&used));
-    let plan = planner.sql_statement_to_plan_with_context(statement, &mut context).reworded()?;
+    let plan = provider.planner().sql_statement_to_plan_with_context(statement, &mut context).reworded()?;
     let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
     read_only.verify_plan(&plan).map_err(|_| {
         Error::invalid("a query cannot create or change a table").with_hint("use INSERT INTO Type SELECT …")
     })?;
     if used.is_empty() { Ok(plan) } else { plan.with_param_values(used).reworded() }
+}
+
+/// The types that a query's numbered parameters should have, where the planner can tell.
+pub(crate) fn parameter_types(mut statement: Statement, shapes: &[Shape]) -> Result<Vec<(String, DataType)>> {
+    limits::check_tree(&statement)?;
+    labels::Written::take(&mut statement);
+    let (state, spellings) = (state_now()?, Spellings::apply(&mut statement, shapes));
+    let provider = context::Context { state: &state, shapes, spellings: &spellings };
+    let plan = provider.planner().sql_statement_to_plan(statement).reworded()?;
+    Ok(plan.get_parameter_types().reworded()?.into_iter().filter_map(|(name, kind)| Some((name, kind?))).collect())
 }
 
 /// DataFusion's estimate for a filter `x IN (…)` takes time quadratic in the list. `IS TRUE` hides the list from it.
