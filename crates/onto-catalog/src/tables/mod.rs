@@ -1,6 +1,7 @@
 //! The statements for each table, as methods of [`Tx`](crate::Tx).
 
 mod commits;
+mod copy;
 mod objects;
 mod receipts;
 mod refs;
@@ -9,6 +10,7 @@ mod tokens;
 mod worlds;
 
 pub use commits::{CommitNode, NewCommitRow, Version};
+pub use copy::{Cursor, Cut, Page, Renumbering};
 pub use objects::ObjectRow;
 pub use receipts::Attempt;
 pub use refs::{RefNumber, RefRow, RefType};

@@ -46,6 +46,8 @@ pub enum Action {
         #[arg(long)]
         tenant: Option<String>,
     },
+    /// Copy a world with its whole history into another store
+    Copy(super::world_copy::Args),
     /// Delete a world with its whole history
     Delete {
         /// Its name
@@ -88,6 +90,7 @@ pub fn run(context: &Context, action: Action) -> Result<()> {
                 context.out.say(format!("The limit on worlds is now {}", limit.map_or("none".into(), text::number)))
             })
         }
+        Action::Copy(args) => super::world_copy::run(context, args),
         Action::Delete { name, yes } => delete(context, &name, yes),
     }
 }

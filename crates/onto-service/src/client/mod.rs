@@ -1,5 +1,6 @@
 //! Work that stays on the caller's side, written once over the service's traits.
 
+mod copy;
 mod files;
 mod keys;
 mod pipelines;
@@ -8,10 +9,12 @@ mod resolutions;
 mod side_by_side;
 mod writes;
 
+pub use copy::copy_world;
 pub use files::{Import, export, import, import_inferred, import_into, load_table, load_table_into, read_schema};
 pub use keys::parse_key;
 pub use onto_io::Caveat;
-pub use pipelines::load_transforms;
+pub(crate) use pipelines::transforms_at;
+pub use pipelines::{CodeLoader, load_transforms};
 pub use resolutions::{conflict_record, read_resolutions, write_conflicts};
 pub use side_by_side::side_by_side;
 pub(crate) use writes::Race;
