@@ -42,10 +42,10 @@ class Tenant:
         return self.store.create_world(name, tenant=self.name)
 
     def token(self, role="writer"):
-        return self.store.create_token(tenant=self.name, user="ada", role=role).secret
+        return self.store.create_token("ada", role, tenant=self.name).secret
 
     def revoked_token(self):
-        token = self.store.create_token(tenant=self.name, user="ada", role="admin")
+        token = self.store.create_token("ada", "admin", tenant=self.name)
         self.store.revoke_token(token)
         return token.secret
 

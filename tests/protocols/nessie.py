@@ -54,6 +54,7 @@ CONTENT = record(
 META = record(
     {"hash": HASH, "message": TEXT, "properties": MAP, "allProperties": MAP, "parentCommitHashes": many(HASH)}
     | {"authors": many(TEXT), "allSignedOffBy": many(TEXT)},
+    author=TEXT,
     committer=TEXT,
     commitTime=INSTANT,
     authorTime=INSTANT,

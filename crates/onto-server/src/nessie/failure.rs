@@ -8,6 +8,7 @@ use onto_model::{Error, ErrorKind};
 use serde_json::{Value, json};
 
 use super::keys::Key;
+use crate::wording::in_one_line;
 
 /// The body of a reply, or why there is none.
 pub(super) type Answer<T = Value> = Result<T, Failure>;
@@ -52,11 +53,7 @@ impl From<Error> for Failure {
             status @ StatusCode::SERVICE_UNAVAILABLE => (status, "SERVICE_UNAVAILABLE"),
             status => (status, "UNKNOWN"),
         };
-        let message = match error.hint {
-            Some(hint) => format!("{}; {hint}", error.message),
-            None => error.message,
-        };
-        Self { status, code, message, details: None }
+        Self { status, code, message: in_one_line(error).message, details: None }
     }
 }
 

@@ -43,6 +43,7 @@ pub(super) fn commit_meta(commit: &Commit) -> Value {
     json!({
         "hash": commit.id,
         "committer": commit.author,
+        "author": commit.author,
         "authors": [commit.author],
         "allSignedOffBy": [],
         "message": commit.message,

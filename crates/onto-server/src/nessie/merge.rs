@@ -55,7 +55,10 @@ impl Request {
                 ("message", Some(text)) => message = Some(text),
                 ("author" | "authors" | "committer", _) if value == user || *value == json!([user]) => {}
                 _ => {
-                    return refuse(&format!("commitMeta.{name}"), "give only a message; the author is the token's user");
+                    return refuse(
+                        &format!("commitMeta.{name}"),
+                        "give only a message; the author is the token's user",
+                    );
                 }
             }
         }
