@@ -2,6 +2,7 @@
 
 mod cells;
 mod changed_keys;
+mod page;
 mod path;
 mod tally;
 
@@ -10,6 +11,7 @@ use std::sync::Arc;
 pub(crate) use changed_keys::ChangedKeys;
 use onto_model::{EntityType, Error, Keys, PropertyId, Result, TypeChange, TypeId, schema};
 use onto_storage::{Changes, Table};
+pub use page::{CellChange, ChangeKind, ChangePage, EntityChange};
 pub(crate) use tally::Tally;
 
 use crate::{Snapshot, World};

@@ -86,9 +86,16 @@ impl Table {
     pub fn changes_since(&self, old: &Table, candidates: Option<Keys>, only: Option<&[PropertyId]>) -> Result<Changes> {
         let compared = self.entity().value_properties().filter(|p| only.is_none_or(|only| only.contains(&p.id)));
         let properties: Arc<[Property]> = compared.cloned().collect();
-        let pairs = pairs::pairs(old, self, candidates, &properties)?;
+        let pairs = pairs::pairs(old, self, candidates, &properties, self.objects().tuning().batch_rows)?;
         let batches = parallel::map(pairs, move |pair| compare(pair, &properties));
         Ok(Box::new(batches.filter_map(Result::transpose)))
+    }
+
+    /// Like [`Self::changes_since`], for a reader who may stop early: it reads a page at a time, and nothing ahead.
+    pub fn first_changes_since(&self, old: &Table, candidates: Option<Keys>) -> Result<Changes> {
+        let properties: Vec<Property> = self.entity().value_properties().cloned().collect();
+        let pairs = pairs::pairs(old, self, candidates, &properties, self.objects().tuning().page_rows)?;
+        Ok(Box::new(pairs.filter_map(move |pair| pair.and_then(|pair| compare(pair, &properties)).transpose())))
     }
 
     /// About how many rows [`Self::changes_since`] would look at without candidates.

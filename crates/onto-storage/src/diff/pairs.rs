@@ -28,11 +28,18 @@ pub(super) struct Pair {
 
 type Pairs = Box<dyn Iterator<Item = Result<Pair>> + Send>;
 
-pub(super) fn pairs(old: &Table, new: &Table, candidates: Option<Keys>, properties: &[Property]) -> Result<Pairs> {
+/// Whatever has to be read to pair rows is read for `rows` of them at a time.
+pub(super) fn pairs(
+    old: &Table,
+    new: &Table,
+    candidates: Option<Keys>,
+    properties: &[Property],
+    rows: usize,
+) -> Result<Pairs> {
     let absent = |table: &Table, rows: &Rows| Rows::new(table, Runs::of(Loc::ABSENT, rows.len()), None);
     let plain = |old, new| Ok(Pair { old, new, shared: Vec::new() });
     if let Some(keys) = candidates {
-        return Ok(by_key(old, new, keys));
+        return Ok(by_key(old, new, keys, rows));
     }
     if old.is_empty() || new.is_empty() {
         let added = new.scan()?.into_iter().map(|rows| plain(absent(old, &rows), rows));
@@ -46,9 +53,9 @@ pub(super) fn pairs(old: &Table, new: &Table, candidates: Option<Keys>, properti
     }
     let in_layers = distinct_keys(&in_layers)?;
     if old.state().base == new.state().base {
-        return Ok(by_key(old, new, in_layers));
+        return Ok(by_key(old, new, in_layers, rows));
     }
-    Walk::new(old, new, in_layers, properties).map(|walk| Box::new(walk) as Pairs)
+    Walk::new(old, new, in_layers, properties, rows).map(|walk| Box::new(walk) as Pairs)
 }
 
 pub(super) fn cost(old: &Table, new: &Table) -> Result<u64> {
@@ -79,8 +86,8 @@ fn look_up(old: &Table, new: &Table, keys: &Keys) -> Result<Pair> {
     Ok(Pair { old: old.get(keys)?, new: new.get(keys)?, shared: Vec::new() })
 }
 
-fn by_key(old: &Table, new: &Table, keys: Keys) -> Pairs {
-    let (old, new, rows) = (old.clone(), new.clone(), new.objects().tuning().batch_rows);
+fn by_key(old: &Table, new: &Table, keys: Keys, rows: usize) -> Pairs {
+    let (old, new) = (old.clone(), new.clone());
     Box::new(
         (0..keys.len())
             .step_by(rows)
@@ -109,10 +116,10 @@ struct Walk {
 }
 
 impl Walk {
-    fn new(old: &Table, new: &Table, in_layers: Keys, properties: &[Property]) -> Result<Self> {
+    fn new(old: &Table, new: &Table, in_layers: Keys, properties: &[Property], rows: usize) -> Result<Self> {
         let tuning = new.objects().tuning();
         let chunks = |segment: &Segment| {
-            let (start, end, rows) = (segment.start, segment.end(), tuning.batch_rows);
+            let (start, end) = (segment.start, segment.end());
             (start..end).step_by(rows).map(move |first| first..end.min(first + rows as u64))
         };
         let (before, after) = (&old.parts()?.base, &new.parts()?.base);

@@ -1,0 +1,62 @@
+//! Tables of entities.
+
+use maud::{Markup, html};
+use onto_model::{EntityType, Property, Schema, Value};
+use onto_service::EntityPage;
+
+use super::at::At;
+use super::text;
+
+/// How much of a value a table shows.
+pub const CELL_CHARACTERS: usize = 120;
+
+/// A table that scrolls sideways in a narrow window, also by keyboard.
+pub fn scrolling(label: &str, class: &str, content: Markup) -> Markup {
+    html! { div.scroll tabindex="0" role="region" aria-label=(label) { table class=(class) { (content) } } }
+}
+
+/// Whether a property's values are aligned as numbers.
+pub fn is_numeric(property: &Property) -> bool {
+    property.kind.arrow().is_numeric()
+}
+
+/// A page of entities, whose keys and references are links. `heading` makes each column's `th`.
+pub fn entities(at: &At, page: &EntityPage, heading: impl Fn(&Property) -> Markup) -> Markup {
+    let (schema, entity) = (at.snapshot.schema(), &page.entity);
+    let rows = page.rows.iter().map(|row| {
+        let link = at.entity_link(&entity.name, &key_of(entity, row));
+        html! {
+            tr {
+                @for (property, value) in entity.properties.iter().zip(row) {
+                    td.number[is_numeric(property)] {
+                        @if entity.key.contains(&property.id) { a.key href=(link) { (text::value(value, CELL_CHARACTERS)) } }
+                        @else { (cell(at, &schema, property, value, CELL_CHARACTERS)) }
+                    }
+                }
+            }
+        }
+    });
+    scrolling(
+        &entity.name,
+        "grid",
+        html! {
+            thead { tr { @for property in &entity.properties { (heading(property)) } } }
+            tbody { @for row in rows { (row) } }
+        },
+    )
+}
+
+/// A value that, if it is a reference, leads to the entity that it names.
+pub fn cell(at: &At, schema: &Schema, property: &Property, value: &Value, most: usize) -> Markup {
+    match property.reference.and_then(|reference| schema.by_id(reference.target)).filter(|_| !value.is_null()) {
+        Some(target) => {
+            html! { a href=(at.entity_link(&target.name, std::slice::from_ref(value))) { (text::value(value, most)) } }
+        }
+        None => text::value(value, most),
+    }
+}
+
+fn key_of(entity: &EntityType, row: &[Value]) -> Vec<Value> {
+    let value_of = |id| entity.properties.iter().zip(row).find(|(property, _)| property.id == id);
+    entity.key.iter().filter_map(|id| value_of(*id)).map(|(_, value)| value.clone()).collect()
+}
