@@ -57,7 +57,10 @@ class Reader(ABC):
         return {name: pinned.metric(name) for name in pinned.schema().get("metric", ())}
 
     def export(self, type: str, path: str | os.PathLike[str], **options: Unpack[ExportOptions]) -> int:
-        """Writes a type to a file in the format of its extension, and returns the number of rows."""
+        """Writes a type to a file in the format of its extension, and returns the number of rows.
+
+        With `format="iceberg"`, `path` is a new folder for an Iceberg table.
+        """
         return self._pin().export(type, path, options)
 
     def log(self, limit: int | None = None, *, all_parents: bool = False) -> list[Commit]:

@@ -17,6 +17,8 @@ pub struct Limits {
     pub open_streams: usize,
     /// How long an open transaction may wait for its client.
     pub idle_time: Duration,
+    /// How many bytes of files each world may keep for Iceberg readers.
+    pub iceberg_cache_bytes: u64,
 }
 
 impl Default for Limits {
@@ -28,6 +30,7 @@ impl Default for Limits {
             queued: 256,
             open_streams: 1024,
             idle_time: Duration::from_secs(600),
+            iceberg_cache_bytes: 4 << 30,
         }
     }
 }

@@ -17,12 +17,14 @@ pub enum Format {
     Parquet,
     Arrow,
     Xlsx,
+    /// A table in a folder of its own. Only a whole type is written so, and only a pipeline reads it.
+    Iceberg,
 }
 
 named!(
     Format, "format",
     "csv" => Csv, "tsv" | "tab" => Tsv, "json" => Json, "jsonl" | "ndjson" => Jsonl, "parquet" | "pq" => Parquet,
-    "arrow" | "arrows" | "feather" | "ipc" => Arrow, "xlsx" | "xlsm" => Xlsx
+    "arrow" | "arrows" | "feather" | "ipc" => Arrow, "xlsx" | "xlsm" => Xlsx, "iceberg" => Iceberg
 );
 
 impl Format {

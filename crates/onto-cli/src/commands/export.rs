@@ -15,12 +15,12 @@ pub struct Args {
     /// The type
     #[arg(value_name = "TYPE")]
     type_name: String,
-    /// The file, or - for standard output
+    /// The file, - for standard output, or a new folder for an Iceberg table
     file: PathBuf,
     /// The state to read [default: the branch]
     #[arg(long, value_name = "REF")]
     at: Option<String>,
-    /// csv, tsv, json, jsonl, parquet, arrow or xlsx [default: by the file's name]
+    /// csv, tsv, json, jsonl, parquet, arrow, xlsx or iceberg [default: by the file's name]
     #[arg(long, value_parser = parsed::<Format>)]
     format: Option<Format>,
     /// How CSV spells null [default: an empty cell]
@@ -49,11 +49,16 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         options.format = format.or(out.json.then_some(Format::Json));
     }
     let caveat = Caveat::default();
-    let rows = caveat.watch(snapshot.scan(&type_name, &context.monitor)?.into_reader(), &file, &options);
+    let rows =
+        || snapshot.scan(&type_name, &context.monitor).map(|rows| caveat.watch(rows.into_reader(), &file, &options));
     if is_standard {
+        let rows = rows()?;
         out.stream(|writer| onto_service::write_to(writer, rows, &options))?;
     } else {
-        let rows = onto_service::write_file(&file, rows, &options)?;
+        let rows = match format {
+            Some(Format::Iceberg) => onto_service::export(&*snapshot, &type_name, &file, &options, &context.monitor)?,
+            _ => onto_service::write_file(&file, rows()?, &options)?,
+        };
         let file = file.display().to_string();
         out.result(json::object([("rows", json::number(rows)), ("file", file.as_str().into())]), || {
             out.say(format!("Wrote {} to {file}", count(rows, "row")))

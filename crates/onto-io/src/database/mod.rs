@@ -158,10 +158,18 @@ pub(crate) fn refuse_address(path: &Path) -> Result<()> {
     Ok(())
 }
 
-fn variable(name: &str) -> Result<String> {
+pub(crate) fn check_variable_name(name: &str) -> Result<()> {
+    if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        return Ok(());
+    }
+    Err(Error::invalid("a setting that ends in _env takes the name of an environment variable")
+        .with_hint("write the name alone, such as CRM_PASSWORD, and set that variable"))
+}
+
+pub(crate) fn variable(name: &str) -> Result<String> {
     std::env::var(name).map_err(|_| {
         // Anything but a name in the usual capitals may be the password itself, put there by mistake.
-        let name = if name.contains(char::is_lowercase) { "that password_env or url_env names" } else { name };
+        let name = if name.contains(char::is_lowercase) { "that the setting ending in _env names" } else { name };
         Error::invalid(format!("the environment variable {name} is not set")).with_hint("set it, and run again")
     })
 }

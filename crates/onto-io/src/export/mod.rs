@@ -77,6 +77,10 @@ pub fn write_to(out: &mut (dyn Write + Send), reader: impl RecordBatchReader, op
         format @ (Format::Json | Format::Jsonl) => json::write(out, &schema, &mut batches, format)?,
         Format::Xlsx => workbook::write(out, &schema, &mut batches, options)?,
         Format::Parquet => write_parquet(out, &schema, &mut batches)?,
+        Format::Iceberg => {
+            return Err(Error::invalid("only a whole type can be written as an Iceberg table, and only to a folder")
+                .with_hint("use `onto export TYPE FOLDER --format iceberg`"));
+        }
         Format::Arrow => {
             let mut writer = FileWriter::try_new(&mut *out, &schema)?;
             batches.try_for_each(|batch: Result<RecordBatch>| Ok::<_, Error>(writer.write(&batch?)?))?;
@@ -102,7 +106,7 @@ fn write_parquet(out: Out<'_>, schema: &Schema, batches: Batches<'_>) -> Result<
 }
 
 /// The property type that holds a field, if any does.
-pub(crate) fn kind_of(field: &Field) -> Option<PropertyType> {
+pub fn kind_of(field: &Field) -> Option<PropertyType> {
     fn is_json(field: &Field) -> bool {
         field.extension_type_name() == Some("arrow.json")
     }
@@ -114,7 +118,7 @@ pub(crate) fn kind_of(field: &Field) -> Option<PropertyType> {
 }
 
 /// The cells of a column. What a query gives but no property can hold, such as an interval, becomes text.
-pub(crate) fn values(array: &ArrayRef, field: &Field) -> Result<Vec<Value>> {
+pub fn values(array: &ArrayRef, field: &Field) -> Result<Vec<Value>> {
     let kind = kind_of(field);
     let fitted = kind.as_ref().and_then(|kind| conform(array, kind).ok());
     value::to_values(fitted.as_ref().unwrap_or(array), kind.as_ref())

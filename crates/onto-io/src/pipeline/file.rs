@@ -6,8 +6,9 @@ use indexmap::IndexMap;
 use onto_model::{Error, PropertyType, Result, WriteMode};
 use serde::Deserialize;
 
-use super::{Mapping, Pipeline};
-use crate::database::refuse_address;
+use super::{Mapping, Origin, Pipeline};
+use crate::database::{check_variable_name, refuse_address};
+use crate::iceberg::IcebergSettings;
 use crate::{Database, ReadOptions, Selection, Source};
 
 #[derive(Deserialize)]
@@ -30,6 +31,7 @@ struct Entry {
     password_env: Option<String>,
     table: Option<String>,
     query: Option<String>,
+    iceberg: Option<IcebergSettings>,
     #[serde(default)]
     mode: Mode,
     schedule: Option<String>,
@@ -83,11 +85,7 @@ impl Entry {
     fn into_pipeline(self, name: &str, folder: &Path) -> Result<Pipeline> {
         let options =
             ReadOptions { rejects: self.options.rejects.as_ref().map(|path| folder.join(path)), ..self.options };
-        let is_name = |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        if !self.url_env.iter().chain(&self.password_env).all(is_name) {
-            return Err(Error::invalid("password_env and url_env take the name of an environment variable")
-                .with_hint("write the name alone, such as CRM_PASSWORD, and set that variable"));
-        }
+        self.url_env.iter().chain(&self.password_env).try_for_each(|name| check_variable_name(name))?;
         self.file.iter().try_for_each(|file| if folder.join(file).exists() { Ok(()) } else { refuse_address(file) })?;
         let database = match (self.url, self.url_env, self.password_env) {
             (None, None, None) => None,
@@ -95,17 +93,18 @@ impl Entry {
             (None, Some(variable), None) => Some(Database::UrlEnv(variable)),
             _ => return Err(Error::invalid("give either url, with an optional password_env, or url_env")),
         };
-        let source = match (self.file, database, self.table, self.query) {
-            (Some(path), None, None, None) => Source::File { path: folder.join(path), options },
-            (None, Some(database), Some(table), None) => {
-                Source::Database { database, rows: Selection::Table(table), options }
+        let source = match (self.file, database, self.table, self.query, self.iceberg) {
+            (Some(path), None, None, None, None) => Origin::Source(Source::File { path: folder.join(path), options }),
+            (None, None, None, None, Some(table)) => Origin::Iceberg(table.into_source(folder)?, options),
+            (None, Some(database), Some(table), None, None) => {
+                Origin::Source(Source::Database { database, rows: Selection::Table(table), options })
             }
-            (None, Some(database), None, Some(query)) => {
-                Source::Database { database, rows: Selection::Query(query), options }
+            (None, Some(database), None, Some(query), None) => {
+                Origin::Source(Source::Database { database, rows: Selection::Query(query), options })
             }
             _ => {
                 return Err(Error::invalid("it needs exactly one source")
-                    .with_hint("give file; or url (or url_env) with either table or query"));
+                    .with_hint("give file; or url (or url_env) with either table or query; or iceberg"));
             }
         };
         Ok(Pipeline {

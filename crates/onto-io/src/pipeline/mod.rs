@@ -1,16 +1,18 @@
 //! Pipelines: one source mapped to one type.
 
 mod file;
+mod origin;
 
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use indexmap::IndexMap;
 use onto_model::{EntityType, Error, Property, PropertyType, Result, WriteMode};
 use serde::{Deserialize, Serialize};
 
-use crate::import::{Feed, Plan, open_source};
+use crate::import::{Feed, Plan};
 use crate::read::Expected;
 use crate::table::Table;
-use crate::{Evaluate, Import, Source, infer, names};
+use crate::{Evaluate, Import, OpenIceberg, infer, names};
+pub use origin::Origin;
 
 /// Prepares a SQL expression over source columns with this schema.
 pub type Compile<'a> = dyn Fn(&str, &SchemaRef) -> Result<Evaluate> + 'a;
@@ -32,7 +34,7 @@ pub struct Pipeline {
     pub description: String,
     /// The type that it writes.
     pub entity: String,
-    pub source: Source,
+    pub source: Origin,
     /// [`WriteMode::Upsert`] or [`WriteMode::Replace`].
     pub mode: WriteMode,
     /// By property. With none, every source column goes to the property of its name.
@@ -48,17 +50,17 @@ pub struct Pipeline {
 
 impl Pipeline {
     /// The properties that it writes, the key included. It reads the source's header only if it has no mappings.
-    pub fn properties(&self, entity: &EntityType) -> Result<Vec<String>> {
+    pub fn properties(&self, entity: &EntityType, iceberg: OpenIceberg) -> Result<Vec<String>> {
         if self.mappings.is_empty() {
-            return Ok(Import::open(&self.source, entity, self.mode)?.properties());
+            return Ok(self.open_by_name(entity, iceberg)?.properties());
         }
         Ok(self.resolve(entity)?.into_iter().map(|(property, _)| property.name.clone()).collect())
     }
 
     /// Opens the source, as an import of exactly [`Self::properties`].
-    pub fn open(&self, entity: &EntityType, compile: &Compile<'_>) -> Result<Import> {
+    pub fn open(&self, entity: &EntityType, compile: &Compile<'_>, iceberg: OpenIceberg) -> Result<Import> {
         if self.mappings.is_empty() {
-            return Import::open(&self.source, entity, self.mode);
+            return self.open_by_name(entity, iceberg);
         }
         let mappings = self.resolve(entity)?;
         let columns = mappings.iter().flat_map(|(_, mapping)| match mapping {
@@ -66,7 +68,7 @@ impl Pipeline {
             Mapping::Expression { sql } => sql.split(|c: char| !c.is_alphanumeric() && c != '_').collect(),
         });
         let expected = Expected::new(&entity.name, columns.filter(|name| !name.is_empty()));
-        let table = open_source(&self.source, &expected, self.mode)?;
+        let table = self.source.open(&expected, self.mode, iceberg)?;
         let operands = self.operands(&table)?;
         let fields = operands.iter().map(|(at, kind)| Field::new(table.headers[*at].name.trim(), kind.arrow(), true));
         let schema = SchemaRef::new(Schema::new(fields.collect::<Vec<_>>()));
@@ -86,6 +88,15 @@ impl Pipeline {
                 .push((property.clone(), feed.map_err(|error| error.at(format_args!("property {}", property.name)))?));
         }
         Import::planned(table, Plan { outputs, operands }, entity, self.mode, self.source.options())
+    }
+
+    fn open_by_name(&self, entity: &EntityType, iceberg: OpenIceberg) -> Result<Import> {
+        match &self.source {
+            Origin::Source(source) => Import::open(source, entity, self.mode),
+            Origin::Iceberg(table, options) => {
+                Import::arrow(iceberg(table)?, &table.to_string(), entity, self.mode, options)
+            }
+        }
     }
 
     /// The mappings, after those for the parts of the key that come from columns of their own names.

@@ -12,7 +12,7 @@ mod workbook;
 use std::path::Path;
 
 use foldhash::HashSet;
-use onto_model::Result;
+use onto_model::{Error, Result};
 
 use crate::table::Table;
 use crate::{Format, ReadOptions, names};
@@ -40,6 +40,9 @@ impl Expected {
 
 /// Reads the header of a file, or of standard input if the path is `-`.
 pub(crate) fn open(path: &Path, options: &ReadOptions, expected: &Expected) -> Result<Table> {
+    if options.format == Some(Format::Iceberg) {
+        return Err(iceberg_needs_a_pipeline());
+    }
     let input = Input::open(path, options)?;
     // Exports are often misnamed, and a binary format's first bytes leave no doubt.
     let format = match options.format.or(Format::of_magic(&input.start)).or(Format::of_path(path)) {
@@ -52,5 +55,11 @@ pub(crate) fn open(path: &Path, options: &ReadOptions, expected: &Expected) -> R
         Format::Parquet => columnar::open_parquet(input),
         Format::Arrow => columnar::open_arrow(input),
         Format::Xlsx => workbook::open(input, options, expected),
+        Format::Iceberg => Err(iceberg_needs_a_pipeline()),
     }
+}
+
+fn iceberg_needs_a_pipeline() -> Error {
+    Error::invalid("an Iceberg table is read by a pipeline")
+        .with_hint("give it one with iceberg = { path = \"FOLDER\" }")
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use arrow::array::RecordBatchReader;
-use onto_io::{Inferred, ReadOptions, Source};
+use onto_io::{Format, Inferred, ReadOptions, Source};
 use onto_model::schema::SchemaDefinition;
 use onto_model::{EntityType, Error, Monitor, Result, WriteMode};
 
@@ -109,7 +109,7 @@ pub fn import_inferred(
     })
 }
 
-/// Writes every entity of a type to a file (`-` is standard output), and returns how many there were.
+/// Writes every entity of a type to a file (`-` is standard output) or an Iceberg table, and counts them.
 pub fn export(
     snapshot: &dyn Snapshot,
     type_name: &str,
@@ -117,7 +117,13 @@ pub fn export(
     options: &ExportOptions,
     monitor: &Monitor,
 ) -> Result<u64> {
-    onto_io::write_file(path, snapshot.scan(type_name, monitor)?.into_reader(), options)
+    let rows = snapshot.scan(type_name, monitor)?;
+    match options.format {
+        Some(Format::Iceberg) => {
+            onto_iceberg::export(path, snapshot.schema().entity(type_name)?, &snapshot.commit(), rows)
+        }
+        _ => onto_io::write_file(path, rows.into_reader(), options),
+    }
 }
 
 fn with_new_types(schema: &onto_model::Schema, inferred: &SchemaDefinition) -> SchemaDefinition {

@@ -22,7 +22,16 @@ pub type CodeLoader<'a> = dyn Fn(&Path) -> Result<Vec<Arc<dyn Transform>>> + 'a;
 /// The transforms at a path: the pipelines of a TOML file, what `code` finds in any other file, and for a folder
 /// both its `pipelines.toml` and its code. Pipelines are fitted to the schema at the ref `at`.
 pub fn load_transforms(world: &dyn World, at: &str, path: &Path, code: &CodeLoader) -> Result<Vec<Arc<dyn Transform>>> {
-    let pipelines = |file: &Path| load_pipelines(file, &world.snapshot(at)?.schema());
+    transforms_at(path, &|| Ok(world.snapshot(at)?.schema()), code)
+}
+
+/// As [`load_transforms`], with the schema from wherever the caller has it.
+pub(crate) fn transforms_at(
+    path: &Path,
+    schema: &dyn Fn() -> Result<Arc<Schema>>,
+    code: &CodeLoader,
+) -> Result<Vec<Arc<dyn Transform>>> {
+    let pipelines = |file: &Path| load_pipelines(file, &*schema()?);
     if !path.is_dir() {
         return if has_extension(path, "toml") { pipelines(path) } else { code(path) };
     }
@@ -60,7 +69,7 @@ impl PipelineTransform {
     fn new(pipeline: Pipeline, schema: &Schema) -> Result<Self> {
         let entity = schema.entity(&pipeline.entity)?;
         let output = Output {
-            properties: Some(pipeline.properties(entity)?),
+            properties: Some(pipeline.properties(entity, onto_iceberg::read)?),
             relationship: entity.link.is_some(),
             replace: pipeline.mode == WriteMode::Replace,
             ..Output::new(OUTPUT, &entity.name)
@@ -88,7 +97,7 @@ impl Transform for PipelineTransform {
 
     fn compute(&self, context: &mut Context) -> Result<()> {
         let entity: Arc<EntityType> = context.output_type(OUTPUT)?.clone();
-        let source = self.pipeline.open(&entity, &compile)?;
+        let source = self.pipeline.open(&entity, &compile, onto_iceberg::read)?;
         let (name, rejected) = (source.name().to_owned(), source.rejected());
         let rows = context.write_stream(OUTPUT, &name, source.into_stream())?;
         context.log(&format!("Rows read from {name}: {rows}\n"));

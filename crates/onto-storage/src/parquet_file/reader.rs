@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::array::{ArrayRef, BinaryArray};
 use arrow::compute::cast;
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, Fields};
 use bytes::Bytes;
 use onto_model::Result;
 use parquet::arrow::ProjectionMask;
@@ -50,6 +50,11 @@ impl ParquetFile {
             let size = footer.memory_size() + fences.value_data().len();
             Ok((Self { file: file.clone(), metadata, checksums, fences, group_rows }, size))
         })
+    }
+
+    /// Its columns.
+    pub(crate) fn fields(&self) -> &Fields {
+        self.metadata.schema().fields()
     }
 
     /// One array for each of `ranges`, which must ascend, lie in one row group, and be of one length but for the last.

@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BinaryArray, RecordBatch, UInt32Array};
-use arrow::compute::take;
-use arrow::datatypes::{DataType, Field, Schema};
-use onto_model::{Digest, Error, Result, key};
+use arrow::compute::{cast, take};
+use arrow::datatypes::{DataType, Schema};
+use onto_model::{Digest, Error, PropertyId, PropertyType, Result, key};
+use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
-use parquet::arrow::{ArrowWriter, PARQUET_FIELD_ID_META_KEY};
 use parquet::basic::{Compression, Encoding};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
 use super::{BLOCK_BYTES, CHECKSUMS, FENCES, ParquetRef};
-use crate::{FileKind, Objects, Tuning, distinct_keys};
+use crate::{FileKind, Objects, Tuning, distinct_keys, parquet_field};
 
 /// A column's name, field id and values.
 pub(crate) type Column<'a> = (&'a str, u32, ArrayRef);
@@ -27,11 +27,13 @@ pub(crate) fn write(
     sort_keys: Option<&BinaryArray>,
 ) -> Result<ParquetRef> {
     let fields = columns.iter().map(|(name, id, values)| {
-        Field::new(*name, values.data_type().clone(), values.null_count() > 0)
-            .with_metadata([(PARQUET_FIELD_ID_META_KEY, id.to_string())])
+        let kind = PropertyType::of_arrow(values.data_type());
+        let kind = kind.ok_or_else(|| Error::internal(format!("{name} is of no property's type")))?;
+        Ok(parquet_field(name, PropertyId(*id), &kind, values.null_count() > 0))
     });
-    let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-    let batch = RecordBatch::try_new(schema, columns.into_iter().map(|column| column.2).collect())?;
+    let schema = Arc::new(Schema::new(fields.collect::<Result<Vec<_>>>()?));
+    let values = columns.iter().zip(schema.fields()).map(|(column, field)| cast(&column.2, field.data_type()));
+    let batch = RecordBatch::try_new(schema.clone(), values.collect::<Result<_, _>>()?)?;
     let properties = properties(&batch, page_rows, objects.tuning())?;
     let fences = sort_keys.map(|keys| {
         (0..batch.num_rows()).step_by(page_rows).map(|row| hex::encode(keys.value(row))).collect::<Vec<_>>().join(",")

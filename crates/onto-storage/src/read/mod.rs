@@ -6,6 +6,7 @@ mod groups;
 mod locate;
 mod overlay;
 mod pages;
+mod portions;
 mod rows;
 mod runs;
 mod scan;
@@ -13,6 +14,7 @@ mod search;
 
 pub(crate) use gather::repeated;
 pub(crate) use pages::Column;
+pub use portions::Portion;
 pub use rows::Rows;
 pub(crate) use runs::{Kind, Loc, Runs};
 pub(crate) use search::Cursor;
