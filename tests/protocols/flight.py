@@ -75,6 +75,16 @@ class Bare:
     def rows(self, *asked):
         return self.fetch(self.info(*asked)).to_pylist()
 
+    def put(self, rows, *asked):
+        """Sends a command with a table, and returns the encoded answer."""
+        descriptor = flight.FlightDescriptor.for_command(command(*asked))
+        writer, answers = self.client.do_put(descriptor, rows.schema, self.options)
+        with writer:
+            writer.write_batch(rows)
+            writer.done_writing()
+            answer = answers.read()
+        return answer.to_pybytes()
+
     def prepare(self, sql):
         """The handle, the columns and the parameters."""
         action = flight.Action("CreatePreparedStatement", command("ActionCreatePreparedStatementRequest", sql))

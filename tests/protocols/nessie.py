@@ -1,7 +1,6 @@
 """A small Nessie client that checks every reply against the shapes of the REST API v2.
 
-The shapes are written from the API's published definition. They are closed, as Nessie's Java client is: a field that
-the API does not have is a failure.
+The shapes are written from the API's published definition. They are closed: a field that they lack is a failure.
 """
 
 import json

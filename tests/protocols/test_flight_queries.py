@@ -7,8 +7,9 @@ from urllib.parse import quote
 import pyarrow as pa
 import pytest
 from adbc_driver_manager import Error
+from pyarrow import flight
 
-from protocols.flight import Bare, column, connect, table
+from protocols.flight import Bare, column, command, connect, table
 
 SCORES = "SELECT score FROM Customer ORDER BY id"
 
@@ -120,6 +121,7 @@ def test_a_prepared_statement_takes_new_values_and_sees_new_commits(tenant, bank
         ('INSERT INTO Customer ("limit", id, score) VALUES (?, ?, 1)', [], [pa.decimal128(10, 2), pa.string()]),
         ("UPDATE Order SET amount = amount * ?, year = ? WHERE number = ?", [], [pa.float64(), pa.int64(), pa.int64()]),
         ("DELETE FROM Order WHERE amount < $least", [], [pa.float64()]),
+        ("SELECT 1" + " + ?" * 80 + " AS too_tall_to_infer", ["too_tall_to_infer"], [pa.string()] * 80),
     ],
 )
 def test_preparing_tells_columns_and_parameter_types_and_writes_nothing(tenant, bank, sql, columns, parameters):
@@ -158,6 +160,19 @@ def test_a_write_commits_on_the_branch_as_the_tokens_user(tenant, bank):
     assert dev.sql(SCORES)["score"].to_pylist() == [5, 5]
     assert (dev.head.author, list(dev.head.parents)) == ("ada", [before])
     assert bank.branch("main").head.id == before
+
+
+def test_an_update_without_parameters_runs_once_whether_prepared_or_not(tenant, bank):
+    client, sql = Bare(tenant), "UPDATE Customer SET score = score + 10"
+    nothing, two_rows = pa.record_batch({}), b"\x08\x02"
+    handle, *_ = client.prepare(sql)
+    assert client.put(nothing, "CommandPreparedStatementUpdate", handle) == two_rows
+    assert client.put(nothing, "CommandStatementUpdate", sql) == two_rows
+    asked = flight.FlightDescriptor.for_command(command("CommandStatementQuery", sql))
+    assert client.client.get_schema(asked, client.options).schema.names == []
+    assert bank.branch("main").sql(SCORES)["score"].to_pylist() == [21, 22]
+    with pytest.raises(pa.ArrowInvalid, match="changes no data"):
+        client.put(nothing, "CommandStatementUpdate", SCORES)
 
 
 def test_many_rows_of_parameters_are_one_commit_or_none(tenant, bank):

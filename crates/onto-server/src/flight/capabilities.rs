@@ -51,6 +51,15 @@ const ABSENT: [SqlInfo; 11] = [
     SqlInfo::SqlSavepointsSupported,
 ];
 
+/// JDBC asks for these lists. Its escape syntax is not understood here, so they are empty.
+const LISTS: [SqlInfo; 5] = [
+    SqlInfo::SqlKeywords,
+    SqlInfo::SqlNumericFunctions,
+    SqlInfo::SqlStringFunctions,
+    SqlInfo::SqlSystemFunctions,
+    SqlInfo::SqlDatetimeFunctions,
+];
+
 /// The property types that XDBC has a code for, each with what opens a literal of it.
 const TYPES: [(&str, XdbcDataType, Option<&str>); 9] = [
     ("string", XdbcDataType::XdbcVarchar, Some("'")),
@@ -69,6 +78,7 @@ pub(super) fn sql_info(command: CommandGetSqlInfo) -> Result<RecordBatch> {
     TEXTS.into_iter().for_each(|(name, text)| info.append(name, text));
     PRESENT.into_iter().for_each(|name| info.append(name, true));
     ABSENT.into_iter().for_each(|name| info.append(name, false));
+    LISTS.into_iter().for_each(|name| info.append(name, Vec::<String>::new()));
     info.append(SqlInfo::FlightSqlServerTransaction, SqlSupportedTransaction::None as i32);
     info.append(SqlInfo::SqlIdentifierCase, SqlSupportedCaseSensitivity::SqlCaseSensitivityCaseInsensitive as i32);
     info.append(SqlInfo::SqlNullOrdering, SqlNullOrdering::SqlNullsSortedHigh as i32);

@@ -6,13 +6,16 @@ use std::ops::ControlFlow;
 use arrow::datatypes::{DataType, FieldRef};
 use datafusion::sql::sqlparser::ast::{
     AssignmentTarget, Expr, FromTable, Insert, ObjectName, SetExpr, Statement, TableFactor, TableObject,
-    TableWithJoins, Update, Value as SqlValue, visit_expressions_mut,
+    TableWithJoins, Update, Value as SqlValue, Visit, Visitor, visit_expressions_mut,
 };
 use onto_model::{PropertyType, Result};
 
 use crate::catalog::{Shape, find_table};
 use crate::plan;
 use crate::syntax::{self, find_name};
+
+/// The planner's inference takes time cubic in the height of an expression, so taller ones go without.
+const MAX_HEIGHT: usize = 64;
 
 /// By placeholder: `$1`, `$2` and so on.
 type Found = HashMap<String, DataType>;
@@ -38,10 +41,27 @@ pub(super) fn types(mut statement: Statement, names: &[String], shapes: &[Shape]
         }
         query => Some(query),
     };
-    if let Some(query) = query {
+    if let Some(query) = query.filter(|query| query.visit(&mut Height(0)).is_continue()) {
         found.extend(plan::parameter_types(query, shapes).unwrap_or_default());
     }
     Ok((0..names.len()).map(|at| PropertyType::of_arrow(found.get(&numbered(at))?)).collect())
+}
+
+/// Stops at an expression that is taller than [`MAX_HEIGHT`].
+struct Height(usize);
+
+impl Visitor for Height {
+    type Break = ();
+
+    fn pre_visit_expr(&mut self, _: &Expr) -> ControlFlow<()> {
+        self.0 += 1;
+        if self.0 > MAX_HEIGHT { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn post_visit_expr(&mut self, _: &Expr) -> ControlFlow<()> {
+        self.0 -= 1;
+        ControlFlow::Continue(())
+    }
 }
 
 /// Notes the parameters among the VALUES, or else returns the query that gives the rows.
