@@ -1,5 +1,6 @@
 //! The OntoWorld server: gRPC, Flight SQL, Iceberg REST and Nessie on one port.
 
+mod flight;
 mod iceberg;
 mod listener;
 mod logs;
@@ -10,6 +11,7 @@ mod routes;
 mod surface;
 mod traffic;
 mod upkeep;
+mod wording;
 
 pub use listener::Server;
 pub use logs::{LogFormat, start_logging};
