@@ -1,0 +1,72 @@
+//! Worlds, with their quotas and upkeep.
+
+use onto_model::Result;
+use onto_proto::{enum_from, from_duration, v1};
+use onto_service::{EmbeddedStore, EmbeddedWorld, Operations, Service};
+
+use super::Call;
+use super::once::once;
+use super::paging::page;
+
+pub(super) fn create(call: &Call, request: &v1::CreateWorldRequest) -> Result<v1::World> {
+    let write =
+        |store: &EmbeddedStore| store.create_world(&request.name, &request.description, request.tenant.as_deref());
+    let world = once(call.store, &request.idempotency_key, request, write, |_| call.store.world(&request.name))?;
+    Ok((&world.info()?).into())
+}
+
+pub(super) fn get(call: &Call, request: &v1::GetWorldRequest) -> Result<v1::World> {
+    after(call, &request.world, |_| Ok(()))
+}
+
+pub(super) fn list(call: &Call, request: &v1::ListWorldsRequest) -> Result<v1::ListWorldsResponse> {
+    let all = call.store.worlds()?;
+    let (worlds, next_page_token) =
+        page(&all, request.page_size, &request.page_token, |world| world.name.to_lowercase())?;
+    Ok(v1::ListWorldsResponse { worlds, next_page_token })
+}
+
+pub(super) fn update(call: &Call, request: &v1::UpdateWorldRequest) -> Result<v1::World> {
+    after(call, &request.world, |world| world.set_description(&request.description))
+}
+
+pub(super) fn suspend(call: &Call, request: &v1::SuspendWorldRequest) -> Result<v1::World> {
+    after(call, &request.world, EmbeddedWorld::suspend)
+}
+
+pub(super) fn resume(call: &Call, request: &v1::ResumeWorldRequest) -> Result<v1::World> {
+    after(call, &request.world, EmbeddedWorld::resume)
+}
+
+/// The world's record, as `change` leaves it.
+fn after(call: &Call, name: &str, change: impl FnOnce(&EmbeddedWorld) -> Result<()>) -> Result<v1::World> {
+    let world = call.world(name)?;
+    change(&world)?;
+    Ok((&world.info()?).into())
+}
+
+pub(super) fn delete(call: &Call, request: &v1::DeleteWorldRequest) -> Result<()> {
+    once(call.store, &request.idempotency_key, request, |store| store.delete_world(&request.world), |_| Ok(()))
+}
+
+pub(super) fn quota(call: &Call, request: &v1::GetQuotaRequest) -> Result<v1::Quota> {
+    Ok((&call.world(&request.world)?.quota()?).into())
+}
+
+pub(super) fn set_quota(call: &Call, request: &v1::SetQuotaRequest) -> Result<v1::Quota> {
+    let limits = request.limits.iter().map(|each| Ok((enum_from::<v1::Resource, _>(each.resource)?, each.limit)));
+    Ok((&call.world(&request.world)?.set_quota(&limits.collect::<Result<Vec<_>>>()?)?).into())
+}
+
+pub(super) fn set_limit(call: &Call, request: &v1::SetWorldLimitRequest) -> Result<()> {
+    call.store.set_world_limit(request.tenant.as_deref(), request.limit)
+}
+
+pub(super) fn collect_garbage(call: &Call, request: &v1::CollectGarbageRequest) -> Result<v1::GcReport> {
+    let keep = request.keep.map(from_duration).transpose()?;
+    Ok((&call.world(&request.world)?.gc(keep, request.dry_run)?).into())
+}
+
+pub(super) fn verify(call: &Call, request: &v1::VerifyWorldRequest) -> Result<v1::VerifyReport> {
+    Ok((&call.world(&request.world)?.verify(call.monitor)?).into())
+}
