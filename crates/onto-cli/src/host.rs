@@ -17,6 +17,9 @@ pub trait Host {
     /// The program and leading arguments that start `onto` again, such as `["python", "-m", "ontoworld"]`.
     fn command_line(&self) -> Vec<String>;
 
+    /// The program and arguments that, given a path as one more, hold the transforms there for a server.
+    fn code_command(&self) -> Vec<String>;
+
     /// A monitor whose `check` fails once Ctrl-C has been pressed. It is asked often, from any thread.
     fn interruption(&self) -> Monitor;
 }

@@ -3,19 +3,18 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use onto_model::{Commit, CommitId, EntityType, Error, Keys, Record, Result, Schema, TypeId, Value, key};
+use onto_model::{Commit, CommitId, Keys, Record, Result, Schema, TypeId, Value, key};
 use onto_storage::{Table, TableState};
-use parking_lot::Mutex;
 
 use crate::transaction::{Footprints, Read};
-use crate::{Lease, NewCommit, World};
+use crate::{Lease, NewCommit, State, World};
 
 /// A schema and its tables, which never change and which `gc` leaves alone while this lives.
 #[derive(Clone)]
 pub struct Snapshot {
     world: World,
     commit: Arc<Commit>,
-    data: Arc<Data>,
+    data: State,
     /// The commits up to this one that are prepared and not yet published, parents first.
     unpublished: Arc<[NewCommit]>,
     leases: Arc<[Lease]>,
@@ -23,12 +22,6 @@ pub struct Snapshot {
     committed: bool,
     /// Where reads are recorded, inside a transaction.
     footprints: Option<Arc<Footprints>>,
-}
-
-struct Data {
-    schema: Arc<Schema>,
-    states: BTreeMap<TypeId, TableState>,
-    opened: Mutex<BTreeMap<TypeId, Table>>,
 }
 
 impl Snapshot {
@@ -40,7 +33,7 @@ impl Snapshot {
         tables: BTreeMap<TypeId, TableState>,
         lease: Lease,
     ) -> Self {
-        let data = Arc::new(Data { schema, states: tables, opened: Mutex::default() });
+        let data = State::new(world.objects().clone(), schema, tables);
         Self {
             world,
             commit,
@@ -62,32 +55,6 @@ impl Snapshot {
         &self.commit
     }
 
-    /// Its schema.
-    pub fn schema(&self) -> &Arc<Schema> {
-        &self.data.schema
-    }
-
-    /// The stored form of each table that has rows.
-    pub fn states(&self) -> &BTreeMap<TypeId, TableState> {
-        &self.data.states
-    }
-
-    /// The table of a visible type.
-    pub fn table(&self, name: &str) -> Result<Table> {
-        Ok(self.open(self.schema().entity(name)?))
-    }
-
-    /// The table of any type, by id or alias.
-    pub fn table_by_id(&self, id: TypeId) -> Result<Table> {
-        let entity = self.schema().by_id(id).ok_or_else(|| Error::internal(format!("no type has the id {id}")))?;
-        Ok(self.open(entity))
-    }
-
-    /// The table here of a type from another commit's schema.
-    pub fn counterpart(&self, entity: &EntityType) -> Option<Table> {
-        self.schema().counterpart(entity).map(|own| self.open(own))
-    }
-
     /// One entity, if it exists.
     pub fn get(&self, type_name: &str, key: &[Value]) -> Result<Option<Record>> {
         let table = self.table(type_name)?;
@@ -97,17 +64,12 @@ impl Snapshot {
         rows.present().value(0).then(|| rows.record(0)).transpose()
     }
 
-    /// How many entities and links users see.
-    pub fn entities(&self) -> u64 {
-        self.schema().visible().filter_map(|entity| self.states().get(&entity.id)).map(|state| state.rows).sum()
-    }
-
     /// The same state, in which whatever `other` added apart under the same name counts as the same thing.
     pub fn united_with(&self, other: &Snapshot) -> Self {
         let schema = (self.schema() != other.schema()).then(|| self.schema().united_with(other.schema()));
         let Some(schema) = schema.filter(|schema| schema != &**self.schema()) else { return self.clone() };
-        let data = Data { schema: Arc::new(schema), states: self.states().clone(), opened: Mutex::default() };
-        Self { data: Arc::new(data), committed: false, ..self.clone() }
+        let data = State::new(self.objects().clone(), Arc::new(schema), self.states().clone());
+        Self { data, committed: false, ..self.clone() }
     }
 
     /// Records a read, so that a transaction does not land if someone changes that data first.
@@ -117,40 +79,14 @@ impl Snapshot {
         }
     }
 
-    pub(crate) fn open(&self, entity: &Arc<EntityType>) -> Table {
-        let state = || self.states().get(&entity.id).cloned().unwrap_or_default();
-        let open = || Table::open(self.world.objects().clone(), entity.clone(), state());
-        self.data.opened.lock().entry(entity.id).or_insert_with(open).clone()
-    }
-
-    /// The counterpart of `entity`, or an empty table of it.
-    pub(crate) fn counterpart_or_empty(&self, entity: &Arc<EntityType>) -> Table {
-        self.counterpart(entity).unwrap_or_else(|| self.empty(entity))
-    }
-
-    pub(crate) fn empty(&self, entity: &Arc<EntityType>) -> Table {
-        Table::open(self.world.objects().clone(), entity.clone(), TableState::default())
-    }
-
-    pub(crate) fn tables(&self) -> impl Iterator<Item = Table> {
-        self.schema().types.iter().map(|entity| self.open(entity))
-    }
-
     /// An uncommitted state on the same commit, with these tables, one for each type of `schema`.
     pub(crate) fn with_tables(&self, schema: Arc<Schema>, tables: impl IntoIterator<Item = Table>) -> Self {
-        let opened: BTreeMap<_, _> = tables.into_iter().map(|table| (table.entity().id, table)).collect();
-        let stored = opened.iter().filter(|(_, table)| *table.state() != TableState::default());
-        let states = stored.map(|(id, table)| (*id, table.state().clone())).collect();
-        Self { data: Arc::new(Data { schema, states, opened: opened.into() }), committed: false, ..self.clone() }
+        Self { data: self.of_tables(schema, tables), committed: false, ..self.clone() }
     }
 
     /// An uncommitted state on the same commit, with one table replaced.
     pub(crate) fn with_table(&self, table: Table) -> Self {
-        let (mut states, mut opened) = (self.states().clone(), self.data.opened.lock().clone());
-        states.insert(table.entity().id, table.state().clone());
-        opened.insert(table.entity().id, table);
-        let data = Data { schema: self.schema().clone(), states, opened: opened.into() };
-        Self { data: Arc::new(data), committed: false, ..self.clone() }
+        Self { data: self.replacing(table), committed: false, ..self.clone() }
     }
 
     pub(crate) fn recording(&self, footprints: Option<Arc<Footprints>>) -> Self {
@@ -197,6 +133,14 @@ impl Snapshot {
     /// Its own commit or an ancestor, published or not.
     pub(crate) fn ancestor(&self, id: CommitId) -> Result<Arc<Commit>> {
         self.unpublished_commit(id).map_or_else(|| self.world.commit(id), |new| Ok(new.commit.clone()))
+    }
+}
+
+impl std::ops::Deref for Snapshot {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        &self.data
     }
 }
 

@@ -7,8 +7,9 @@ use onto_model::{Monitor, Result};
 use onto_transform::Transform;
 use pyo3::prelude::*;
 
+use crate::error::in_python;
+use crate::transform;
 use crate::work::Signals;
-use crate::{error, transform};
 
 /// Runs the command with these arguments, and returns its exit status.
 #[pyfunction]
@@ -25,10 +26,6 @@ struct Interpreter {
     signals: Monitor,
 }
 
-fn in_python<T>(call: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T> {
-    Python::attach(|py| call(py).map_err(|exception| error::from_python(py, exception)))
-}
-
 impl onto_cli::Host for Interpreter {
     fn load_transforms(&self, path: &Path) -> Result<Vec<Arc<dyn Transform>>> {
         in_python(|py| transform::load(py, path))
@@ -41,6 +38,12 @@ impl onto_cli::Host for Interpreter {
     fn command_line(&self) -> Vec<String> {
         // -P keeps files in the working directory from shadowing modules, as they cannot under the `onto` script.
         [self.executable.as_str(), "-P", "-m", "ontoworld"].map(Into::into).into()
+    }
+
+    fn code_command(&self) -> Vec<String> {
+        [self.executable.as_str(), "-P", "-c", "from ontoworld.transform._worker import host; host()"]
+            .map(Into::into)
+            .into()
     }
 
     fn interruption(&self) -> Monitor {

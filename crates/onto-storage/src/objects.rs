@@ -76,6 +76,11 @@ impl Objects {
         &self.0.files
     }
 
+    /// The world's objects in the catalog.
+    pub fn inline(&self) -> &Arc<dyn InlineObjects> {
+        &self.0.inline
+    }
+
     /// The store's cache.
     pub fn cache(&self) -> &Cache {
         &self.0.cache
@@ -137,6 +142,13 @@ impl Objects {
     pub(crate) fn read(&self, id: ObjectId, kind: FileKind, range: Range<u64>) -> Result<Bytes> {
         self.cache().bytes_read.fetch_add(range.end - range.start, Relaxed);
         self.files().read(id, kind, range)
+    }
+
+    /// Part of a Parquet file.
+    pub(crate) fn read_part(&self, file: &ObjectRef, range: Range<u64>) -> Result<Bytes> {
+        let Some(block_bytes) = self.files().block_bytes() else { return self.read(file.id, FileKind::Parquet, range) };
+        self.cache().bytes_read.fetch_add(range.end - range.start, Relaxed);
+        crate::blocks::read(self, file, range, block_bytes)
     }
 
     pub(crate) fn damaged(&self, object: &ObjectRef, kind: FileKind, why: impl std::fmt::Display) -> Error {

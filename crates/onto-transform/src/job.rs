@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use chrono::{DateTime, Utc};
-use onto_core::Snapshot;
+use onto_core::State;
 use onto_model::Monitor;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -26,7 +26,7 @@ pub(crate) struct Identity {
 
 pub(crate) struct Job {
     pub binding: Binding,
-    pub snapshot: Snapshot,
+    pub snapshot: State,
     pub identity: Identity,
     pub monitor: Monitor,
     pub deadline: Option<Instant>,
@@ -40,7 +40,7 @@ pub(crate) struct Job {
 }
 
 impl Job {
-    pub fn new(binding: Binding, snapshot: Snapshot, identity: Identity) -> Self {
+    pub fn new(binding: Binding, snapshot: State, identity: Identity) -> Self {
         Self {
             whole: binding.inputs.iter().map(|_| OnceLock::new()).collect(),
             binding,

@@ -139,11 +139,6 @@ impl KeyIndex {
         let group = self.starts.windows(2).position(|span| span[1] - span[0] > 1)?;
         Some(self.keys.value(self.first_rows[group] as usize))
     }
-
-    /// Each key once.
-    pub fn distinct(&self) -> Keys {
-        Keys::from_iter_values(self.first_rows.iter().map(|row| self.keys.value(*row as usize)))
-    }
 }
 
 /// An index of one column. It needs equality but no order, so text and ints are used as they are stored.
@@ -196,9 +191,4 @@ pub(crate) fn concat_keys(parts: &[Keys]) -> Result<Keys> {
     }
     let parts: Vec<&dyn Array> = parts.iter().map(|keys| keys as &dyn Array).collect();
     Ok(compute::concat(&parts)?.as_binary().clone())
-}
-
-/// The keys of all parts, each once.
-pub(crate) fn distinct_keys(parts: &[Keys]) -> Result<Keys> {
-    Ok(KeyIndex::new(concat_keys(parts)?).distinct())
 }

@@ -1,7 +1,8 @@
 //! The traits that transform authors and language bindings implement.
 
-use onto_model::{Monitor, Result};
+use onto_model::{Error, Monitor, Result};
 
+use crate::remote::StandIn;
 use crate::{Context, Shard, ShardOutput, TransformSpec};
 
 /// Code that declares what it reads and writes, and lands whole or not at all.
@@ -19,6 +20,16 @@ pub trait Transform: Send + Sync {
     fn workers(&self, _count: usize) -> Result<Option<Box<dyn Workers + '_>>> {
         Ok(None)
     }
+
+    /// Connects to the cluster at `address`, whose workers then compute every shard of one run.
+    fn cluster(&self, _address: &str) -> Result<Box<dyn Workers + '_>> {
+        Err(Error::invalid(format!("'{}' cannot be sent to a cluster", self.spec().name)))
+    }
+
+    /// Itself, if it only stands in for code in another process.
+    fn stand_in(&self) -> Option<&StandIn> {
+        None
+    }
 }
 
 /// Runs shards outside the calling thread. Dropping it stops whatever it started.
@@ -31,4 +42,9 @@ pub trait Workers {
         monitor: &Monitor,
         done: &mut dyn FnMut(ShardOutput) -> Result<()>,
     ) -> Result<()>;
+
+    /// How many shards a cluster computes at once.
+    fn capacity(&self) -> usize {
+        1
+    }
 }

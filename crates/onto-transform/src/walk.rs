@@ -2,7 +2,7 @@
 
 use arrow::array::{Array, ArrayRef};
 use arrow::buffer::BooleanBuffer;
-use onto_core::Snapshot;
+use onto_core::State;
 use onto_model::Result;
 use onto_storage::{Rows, Table};
 use parking_lot::Mutex;
@@ -12,13 +12,13 @@ use crate::key_index::ValueIndex;
 
 /// Some `per` entities and the rows related to them, each route walked once.
 pub(crate) struct Subset {
-    snapshot: Snapshot,
+    snapshot: State,
     pub owners: Rows,
     walked: Mutex<Vec<(Route, Rows)>>,
 }
 
 impl Subset {
-    pub fn new(snapshot: &Snapshot, owners: Rows) -> Self {
+    pub fn new(snapshot: &State, owners: Rows) -> Self {
         Self { snapshot: snapshot.clone(), owners, walked: Mutex::default() }
     }
 
@@ -40,12 +40,12 @@ impl Subset {
 }
 
 /// The rows one hop further out than `rows`, which may be of an older state.
-pub(crate) fn step(snapshot: &Snapshot, hop: &Hop, rows: &Rows) -> Result<Rows> {
+pub(crate) fn step(snapshot: &State, hop: &Hop, rows: &Rows) -> Result<Rows> {
     snapshot.table_by_id(hop.to.id)?.find(hop.to_property, &rows.column(hop.from_property)?)
 }
 
 /// The `per` entities that reach rows whose last hop arrives at these values.
-pub(crate) fn owners_of(snapshot: &Snapshot, last: &Hop, before: &[Hop], values: &ArrayRef) -> Result<Rows> {
+pub(crate) fn owners_of(snapshot: &State, last: &Hop, before: &[Hop], values: &ArrayRef) -> Result<Rows> {
     let parents = snapshot.table_by_id(last.from.id)?.find(last.from_property, values)?;
     match before.split_last() {
         Some((last, before)) => owners_of(snapshot, last, before, &parents.column(last.to_property)?),
@@ -54,7 +54,7 @@ pub(crate) fn owners_of(snapshot: &Snapshot, last: &Hop, before: &[Hop], values:
 }
 
 /// Which of `rows`, at the end of a route, some `per` entity reaches.
-pub(crate) fn has_owner(snapshot: &Snapshot, route: &[Hop], rows: &Rows) -> Result<BooleanBuffer> {
+pub(crate) fn has_owner(snapshot: &State, route: &[Hop], rows: &Rows) -> Result<BooleanBuffer> {
     let Some((last, before)) = route.split_last() else { return Ok(BooleanBuffer::new_set(rows.len())) };
     let values = rows.column(last.to_property)?;
     if values.null_count() == values.len() {

@@ -2,7 +2,7 @@
 
 from ontoworld._native import Collection, Row, TransformContext
 from ontoworld.transform.declaration import Input, Output, WorldTransform
-from ontoworld.transform.results import RunRecord, TransformResult, TransformStatus
+from ontoworld.transform.results import RunRecord, ScheduleEvent, TransformResult, TransformStatus
 
 __all__ = [
     "Collection",
@@ -10,6 +10,7 @@ __all__ = [
     "Output",
     "Row",
     "RunRecord",
+    "ScheduleEvent",
     "TransformContext",
     "TransformResult",
     "TransformStatus",

@@ -52,8 +52,22 @@ class Runnable:
         """The command that starts a worker and the pickle to send it; `None` if the run must stay here."""
         from ontoworld.transform import _shipping
 
-        pickle = _shipping.pack(self._instance, self._code.modules)
-        return None if pickle is None else (_shipping.worker_command(), pickle)
+        try:
+            return _shipping.worker_command(), _shipping.pack(self._instance, self._code.modules)
+        except Exception as error:
+            _shipping.warn_local(f"{type(error).__name__}: {error}")
+            return None
+
+    def on_cluster(self, address: str) -> object:
+        """A `ClusterRun` of this transform."""
+        from ontoworld.transform import _cluster, _shipping
+
+        try:
+            code = _shipping.pack(self._instance, self._code.modules)
+        except Exception as error:
+            message = f"the transform cannot be sent to a cluster: {type(error).__name__}: {error}"
+            raise TransformError(message, "open files, locks and connections inside compute") from None
+        return _cluster.ClusterRun(address, code)
 
 
 def _member_spec(name: str, member: Input | Output) -> dict[str, Any]:

@@ -48,8 +48,8 @@ def worker_command() -> list[str]:
     return [sys.executable, "-P", "-c", _BOOTSTRAP, *map(str, sys.path)]
 
 
-def pack(transform: object, modules: Iterable[str]) -> bytes | None:
-    """Pickles a transform with the user's code as it is in memory, or warns and returns `None`.
+def pack(transform: object, modules: Iterable[str]) -> bytes:
+    """Pickles a transform with the user's code as it is in memory.
 
     A worker that imported the user's modules itself would miss a setting changed at run time, and would see a file
     edited since. It would then compute something other than what this process does.
@@ -63,13 +63,9 @@ def pack(transform: object, modules: Iterable[str]) -> bytes | None:
             pickle = io.BytesIO()
             _Pickler(pickle).dump(transform)
             return pickle.getvalue()
-        except Exception as error:
-            reason = f"{type(error).__name__}: {error}"
         finally:
             for module in added:
                 cloudpickle.unregister_pickle_by_value(module)
-    warn_local(reason)
-    return None
 
 
 def warn_local(reason: str) -> None:

@@ -1,8 +1,9 @@
-"""A worker process: computes the shards that its parent sends. The native module describes the messages."""
+"""A child process that computes what its parent sends. The native module describes the messages."""
 
 import os
 import pickle
 import queue
+import signal
 import sys
 import threading
 from typing import BinaryIO
@@ -12,9 +13,7 @@ from ontoworld import _native
 
 def serve() -> None:
     """Answers the parent until it closes the pipe or dies."""
-    requests, replies = _take_over_pipes()
-    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
+    inbox, replies = _connect()
     try:
         worker = _native.ShardWorker(pickle.loads(inbox.get()))
     except Exception as error:
@@ -25,6 +24,21 @@ def serve() -> None:
         reply = worker.run(inbox.get())
         sys.stdout.flush()
         _send(replies, reply)
+
+
+def host() -> None:
+    """Holds the transforms at the path in the arguments for a server, until it closes the pipe or dies."""
+    # Ctrl-C reaches the server too, which decides what becomes of the run.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    inbox, replies = _connect()
+    _native.host_transforms(sys.argv.pop(), inbox.get, lambda piece: _send(replies, piece))
+
+
+def _connect() -> tuple[queue.SimpleQueue[bytes], BinaryIO]:
+    requests, replies = _take_over_pipes()
+    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
+    return inbox, replies
 
 
 def _take_over_pipes() -> tuple[BinaryIO, BinaryIO]:

@@ -103,3 +103,17 @@ class RunRecord:
     @classmethod
     def _from(cls, raw: Raw) -> RunRecord:
         return cls(**{**raw, "started_at": datetime.fromisoformat(raw["started_at"])})
+
+
+@dataclass(frozen=True)
+class ScheduleEvent:
+    """One step in a scheduler's life. As text, it is a line for a log."""
+
+    event: Literal["planned", "started", "succeeded", "failed", "trouble"]
+    transform: str | None
+    """`None` for trouble, which is the scheduler's own."""
+    error: str | None
+    text: str
+
+    def __str__(self) -> str:
+        return self.text

@@ -13,7 +13,7 @@ from ontoworld._arguments import limit_of
 from ontoworld.errors import InvalidError
 from ontoworld.transform.declaration import OnConflict
 from ontoworld.transform.graph import Graph
-from ontoworld.transform.results import RunRecord, TransformResult, TransformStatus
+from ontoworld.transform.results import RunRecord, ScheduleEvent, TransformResult, TransformStatus
 
 _Result = TypeVar("_Result")
 
@@ -27,6 +27,8 @@ class RunOptions(TypedDict, total=False):
     """How many processes compute a `per=` transform, this one included. By default, large runs use every core."""
     shard_size: int | None
     """How many `per` entities one call of `compute` is given."""
+    cluster: object
+    """A Dask scheduler's address, or a `distributed.Client`, whose workers compute a `per=` transform."""
     on_conflict: OnConflict | None
     max_change_ratio: float | None
     dry_run: bool
@@ -41,16 +43,30 @@ def _encode(options: RunOptions) -> str:
     if unknown := sorted(options.keys() - RunOptions.__optional_keys__):
         raise TypeError(f"a run has no option {unknown[0]!r}; it has {', '.join(RunOptions.__annotations__)}")
     given = {name: value for name, value in options.items() if value is not None}
-    if isinstance(timeout := given.get("timeout"), timedelta):
-        given["timeout"] = timeout.total_seconds()
+    if "timeout" in given:
+        given["timeout"] = _seconds("timeout", given["timeout"])
+    if "cluster" in given:
+        from ontoworld.transform._cluster import address_of
+
+        given["cluster"] = address_of(given["cluster"])
     for name, value in given.items():
         if name in ("workers", "shard_size") and not (type(value) is int and value > 0):
             raise InvalidError(f"{name} must be a whole number above 0, not {value!r}")
-        if name in ("timeout", "max_change_ratio") and not (isinstance(value, int | float) and 0 <= value < 1e12):
-            raise InvalidError(f"{name} must be a finite number, 0 or more, not {value!r}")
+        if name == "max_change_ratio":
+            _amount(name, value)
         if name in ("full", "dry_run", "verify") and not isinstance(value, bool):
             raise InvalidError(f"{name} must be True or False, not {value!r}")
     return json.dumps(given, default=repr)
+
+
+def _seconds(name: str, value: object) -> float:
+    return _amount(name, value.total_seconds() if isinstance(value, timedelta) else value)
+
+
+def _amount(name: str, value: object) -> float:
+    if not (isinstance(value, int | float) and 0 <= value < 1e12):
+        raise InvalidError(f"{name} must be a finite number, 0 or more, not {value!r}")
+    return value
 
 
 class RunsTransforms:
@@ -93,6 +109,30 @@ class RunsTransforms:
     def runs(self, transform: str | None = None, limit: int = 50) -> list[RunRecord]:
         """The world's past runs, on any branch, newest first; with `transform`, only those of that name."""
         return [RunRecord._from(run) for run in self._runner().runs(transform, limit_of("limit", limit) or 0)]
+
+    def schedule(
+        self,
+        transforms: object,
+        *,
+        watch: bool = False,
+        once: bool = False,
+        retries: int = 2,
+        retry_delay: float | timedelta = 30,
+        poll: float | timedelta = 1,
+        on_event: Callable[[ScheduleEvent], object] = print,
+    ) -> None:
+        """Runs transforms in this process as they fall due, until Ctrl-C or until `on_event` raises.
+
+        With `watch`, a transform also runs whenever its inputs change. With `once`, it runs what is due now and
+        returns, or raises `TransformError` if a run failed every attempt. A number is a time in seconds.
+        """
+        attempts = min(limit_of("retries", retries) or 0, 2**32 - 1)
+        settings = bool(watch), bool(once), attempts, _seconds("retry_delay", retry_delay), _seconds("poll", poll)
+        self._runner().schedule(
+            transforms,
+            settings,
+            lambda raw, text: on_event(ScheduleEvent(raw["event"], raw.get("transform"), raw.get("error"), text)),
+        )
 
     def _runner(self, cancellation: _native.Cancellation | None = None) -> _native.Runner:
         return _native.Runner(self._world, self.name, cancellation)

@@ -24,6 +24,9 @@ pub struct Args {
     /// How many processes compute shards [default: one for each core]
     #[arg(long, value_name = "N")]
     workers: Option<usize>,
+    /// Compute shards on the Dask cluster with this scheduler, such as tcp://scheduler:8786
+    #[arg(long, value_name = "ADDRESS", conflicts_with = "workers")]
+    cluster: Option<String>,
     /// If the branch moves during the run: reject, retry or property_level
     #[arg(long, value_name = "POLICY", value_parser = parsed::<OnConflict>)]
     on_conflict: Option<OnConflict>,
@@ -42,13 +45,14 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<()> {
-    let Args { path, names, full, workers, on_conflict, max_change_ratio, timeout, verify, dry_run } = args;
+    let Args { path, names, full, workers, cluster, on_conflict, max_change_ratio, timeout, verify, dry_run } = args;
     let (out, world, branch) = (&context.out, context.world()?, context.branch());
     let transforms = context.transforms(world.as_ref(), branch, &path)?;
     let monitor = context.monitor.clone();
     let options = RunOptions {
         full,
         workers,
+        cluster,
         on_conflict,
         max_change_ratio,
         timeout,

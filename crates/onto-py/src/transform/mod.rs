@@ -1,12 +1,15 @@
 //! Transforms written in Python: the bridge from the engine to `compute`, and what `compute` is given.
 
+mod cluster;
 mod collection;
 mod columns;
 mod context;
+mod hosting;
 mod pool;
 mod python_transform;
 mod row;
 mod running;
+mod scheduling;
 mod worker;
 
 use std::path::{Path, PathBuf};
@@ -23,6 +26,7 @@ pub use running::result_to_python;
 
 /// Adds the classes and functions of transforms to the native module.
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(hosting::host_transforms, module)?)?;
     module.add_class::<collection::Collection>()?;
     module.add_class::<context::TransformContext>()?;
     module.add_class::<row::Row>()?;
@@ -55,9 +59,7 @@ fn collect_for(
         let item = item?;
         if item.is_instance_of::<PyString>() {
             let path: PathBuf = item.extract()?;
-            let code = |path: &Path| {
-                Python::attach(|py| load_for(py, path, caller).map_err(|cause| error::from_python(py, cause)))
-            };
+            let code = |path: &Path| error::in_python(|py| load_for(py, path, caller));
             transforms.extend(released(py, || onto_service::load_transforms(world, at, &path, &code))?);
         } else {
             transforms.push(Arc::new(PythonTransform::new(&item, caller)?));

@@ -92,10 +92,7 @@ fn gather(
 }
 
 fn warn(reason: &str) -> Result<()> {
-    Python::attach(|py| {
-        let warned = py.import("ontoworld.transform._shipping").and_then(|m| m.call_method1("warn_local", (reason,)));
-        warned.map(drop).map_err(|cause| error::from_python(py, cause))
-    })
+    error::in_python(|py| py.import("ontoworld.transform._shipping")?.call_method1("warn_local", (reason,)).map(drop))
 }
 
 fn next_shard(queue: &Queue) -> Option<Shard> {
@@ -127,7 +124,7 @@ fn feed_child(
 }
 
 fn work_here(transform: &InThisProcess<'_>, queue: &Queue, events: &SyncSender<Event>) -> Option<()> {
-    let mut worker = Worker::new();
+    let mut worker = Worker::reaching(onto_client::reach_server);
     while let Some(shard) = next_shard(queue) {
         events.send(Event::Finished(worker.run(&shard, transform))).ok()?;
     }

@@ -6,6 +6,7 @@ use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
+use super::cluster::Cluster;
 use super::context::TransformContext;
 use super::pool::Pool;
 use crate::error::{self, OrRaise};
@@ -123,8 +124,12 @@ impl Transform for PythonTransform {
         if count < 2 {
             return Ok(None);
         }
-        let recipe = Python::attach(|py| self.worker_recipe(py).map_err(|cause| error::from_python(py, cause)))?;
+        let recipe = error::in_python(|py| self.worker_recipe(py))?;
         Ok(recipe
             .map(|(command, pickle)| Box::new(Pool { transform: self, command, pickle, children: count - 1 }) as _))
+    }
+
+    fn cluster(&self, address: &str) -> Result<Box<dyn Workers + '_>> {
+        Ok(Box::new(Cluster::connect(&self.runnable, address)?))
     }
 }

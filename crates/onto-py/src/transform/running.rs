@@ -12,6 +12,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::python_transform::{Caller, PythonTransform};
+use super::scheduling::{self, Settings};
 use super::{collect, collect_for};
 use crate::diff::Diff;
 use crate::error::OrRaise;
@@ -52,6 +53,7 @@ struct Options {
     full: bool,
     workers: Option<usize>,
     shard_size: Option<usize>,
+    cluster: Option<String>,
     on_conflict: Option<String>,
     dry_run: bool,
     verify: bool,
@@ -67,6 +69,7 @@ impl Options {
             full: given.full,
             workers: given.workers,
             shard_size: given.shard_size,
+            cluster: given.cluster,
             on_conflict: given.on_conflict.map(|text| text.parse()).transpose()?,
             dry_run: given.dry_run,
             verify: given.verify,
@@ -139,6 +142,11 @@ impl Runner {
     fn graph(&self, transforms: &Bound<'_, PyAny>) -> PyResult<Graph> {
         let all = collect(transforms, &*self.world, &self.branch)?;
         released(transforms.py(), || self.world.graph(&self.branch, &all)).map(Graph)
+    }
+
+    fn schedule(&self, transforms: &Bound<'_, PyAny>, settings: Settings, report: &Bound<'_, PyAny>) -> PyResult<()> {
+        let all = collect(transforms, &*self.world, &self.branch)?;
+        scheduling::schedule(&*self.world, &self.branch, &all, settings, report)
     }
 
     fn runs<'py>(&self, py: Python<'py>, transform: Option<&str>, limit: usize) -> PyResult<Bound<'py, PyAny>> {

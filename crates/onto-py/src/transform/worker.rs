@@ -29,7 +29,10 @@ pub struct ShardWorker {
 impl ShardWorker {
     #[new]
     fn new(transform: &Bound<'_, PyAny>) -> PyResult<Self> {
-        Ok(Self { transform: PythonTransform::new(transform, Caller::Blocking)?, worker: Mutex::new(Worker::new()) })
+        Ok(Self {
+            transform: PythonTransform::new(transform, Caller::Blocking)?,
+            worker: Mutex::new(Worker::reaching(onto_client::reach_server)),
+        })
     }
 
     /// The reply to a shard.

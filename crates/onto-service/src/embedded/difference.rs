@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
 use onto_core::{Diff, Snapshot};
-use onto_model::{Result, TypeChange};
+use onto_model::{Error, Result, TypeChange};
+use onto_transform::Preview;
 
 use crate::{Batches, DiffSummary, Difference};
 
@@ -42,5 +44,31 @@ impl Difference for EmbeddedDifference {
 
     fn cells(&self) -> Result<Batches> {
         Ok(Batches::new(Diff::cell_schema(), self.diff.cells()))
+    }
+}
+
+/// The difference that a dry run would make, wherever it ran.
+pub fn of_preview(preview: &Preview) -> Result<Arc<dyn Difference>> {
+    match preview.clone() {
+        Preview::States(diff) => EmbeddedDifference::of(diff),
+        Preview::Received { summary, cells } => {
+            let summary = serde_json::from_value(summary).map_err(|cause| Error::internal(cause.to_string()))?;
+            Ok(Arc::new(Received { summary, cells }))
+        }
+    }
+}
+
+struct Received {
+    summary: DiffSummary,
+    cells: Vec<RecordBatch>,
+}
+
+impl Difference for Received {
+    fn summary(&self) -> &DiffSummary {
+        &self.summary
+    }
+
+    fn cells(&self) -> Result<Batches> {
+        Ok(Batches::new(Diff::cell_schema(), self.cells.clone().into_iter().map(Ok)))
     }
 }

@@ -2,24 +2,23 @@
 
 use std::sync::Arc;
 
-use onto_model::records::RunRecord;
+use onto_model::records::{Role, RunRecord};
 use onto_model::{Error, Result};
 use onto_transform::Runner;
 use onto_transform::schedule::{Launcher, ScheduleEvent, ScheduleOptions, Scheduler};
 
 use super::EmbeddedWorld;
-use super::difference::EmbeddedDifference;
 use crate::{Difference, Graph, RunOptions, Status, Transform, TransformResult, Transforms};
 
 impl EmbeddedWorld {
-    pub(super) fn runner(&self, branch: &str, options: &RunOptions) -> Runner {
-        Runner::new(&self.core, branch, self.author.run(options))
+    pub(super) fn runner(&self, branch: &str, options: &RunOptions) -> Result<Runner> {
+        Ok(Runner::new(self.core(Role::Writer)?, branch, self.author.run(options)))
     }
 }
 
 impl Transforms for EmbeddedWorld {
     fn run(&self, branch: &str, transform: &dyn Transform, options: &RunOptions) -> Result<TransformResult> {
-        self.runner(branch, options).run(transform)
+        self.runner(branch, options)?.run(transform)
     }
 
     fn run_all(
@@ -29,12 +28,12 @@ impl Transforms for EmbeddedWorld {
         names: &[String],
         options: &RunOptions,
     ) -> Result<Vec<TransformResult>> {
-        let runner = self.runner(branch, options);
+        let runner = self.runner(branch, options)?;
         if names.is_empty() { runner.run_all(transforms) } else { runner.run_named(transforms, names) }
     }
 
     fn run_diff(&self, result: &TransformResult) -> Result<Option<Arc<dyn Difference>>> {
-        result.diff.clone().map(EmbeddedDifference::of).transpose()
+        result.diff.as_ref().map(super::difference::of_preview).transpose()
     }
 
     fn status(&self, at: &str, transforms: &[Arc<dyn Transform>]) -> Result<Vec<Status>> {
@@ -65,6 +64,6 @@ impl Transforms for EmbeddedWorld {
         launcher: &dyn Launcher,
         report: &mut dyn FnMut(&ScheduleEvent),
     ) -> Result<()> {
-        Scheduler::new(&self.core, branch, transforms, launcher, options)?.run(report)
+        Scheduler::new(self.core(Role::Writer)?, branch, transforms, launcher, options)?.run(report)
     }
 }

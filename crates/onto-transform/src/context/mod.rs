@@ -13,7 +13,8 @@ use onto_model::{Monitor, Result};
 use parking_lot::Mutex;
 
 use crate::job::Job;
-use crate::plan::Changes;
+use crate::plan::Changed;
+use crate::remote::Link;
 use crate::walk::Subset;
 use crate::writes::{Buffer, Writes};
 use crate::{Collection, Transform};
@@ -36,40 +37,42 @@ struct Call {
 pub(crate) enum View {
     Everything,
     /// Everything, with what differs from the checkpoint.
-    Since(Arc<Changes>),
+    Since(Changed),
     Subset(Arc<Subset>),
+}
+
+/// Where the outputs that a call streams go.
+pub(crate) enum Streams {
+    Refused,
+    Into(Box<Transaction>),
+    /// To an engine in another process.
+    To(Link),
 }
 
 /// Where one call's writes go.
 struct Sink {
     buffers: Vec<Buffer>,
     summary: ChangeSummary,
-    transaction: Option<Transaction>,
+    streams: Streams,
     streamed: Vec<Option<u64>>,
 }
 
 /// What one call wrote, for each output.
 pub(crate) struct Written {
     pub outputs: Vec<Writes>,
-    /// The transaction that the call was given, with its streamed outputs in it.
-    pub transaction: Option<Transaction>,
+    /// What the call was given, with its streamed outputs in it.
+    pub streams: Streams,
     /// The number of rows, where the output was streamed.
     pub streamed: Vec<Option<u64>>,
 }
 
 impl Context {
     /// Calls `compute` once.
-    pub(crate) fn call(
-        transform: &dyn Transform,
-        job: &Arc<Job>,
-        view: View,
-        transaction: Option<Transaction>,
-    ) -> Result<Written> {
+    pub(crate) fn call(transform: &dyn Transform, job: &Arc<Job>, view: View, streams: Streams) -> Result<Written> {
         job.monitor.check()?;
         let outputs = &job.binding.outputs;
         let buffers = outputs.iter().map(Buffer::new).collect();
-        let sink =
-            Sink { buffers, summary: ChangeSummary::default(), transaction, streamed: vec![None; outputs.len()] };
+        let sink = Sink { buffers, summary: ChangeSummary::default(), streams, streamed: vec![None; outputs.len()] };
         let narrowed = job.binding.inputs.iter().map(|_| OnceLock::new()).collect();
         let context = Self(Arc::new(Call { job: job.clone(), view, narrowed, sink: Mutex::new(Some(sink)) }));
         let computed = transform.compute(&mut context.clone());
@@ -80,7 +83,15 @@ impl Context {
         }
         let sink = context.0.sink.lock().take().ok_or_else(writes::finished)?;
         let outputs = sink.buffers.into_iter().zip(outputs).map(|(buffer, output)| buffer.finish(output));
-        Ok(Written { outputs: outputs.collect::<Result<_>>()?, transaction: sink.transaction, streamed: sink.streamed })
+        Ok(Written { outputs: outputs.collect::<Result<_>>()?, streams: sink.streams, streamed: sink.streamed })
+    }
+
+    pub(crate) fn job(&self) -> &Job {
+        &self.0.job
+    }
+
+    pub(crate) fn view(&self) -> &View {
+        &self.0.view
     }
 
     /// Identifies the run. Every shard sees the same id.

@@ -55,7 +55,7 @@ impl Context {
         let job = &self.0.job;
         let (_, bound) = job.binding.input(input)?;
         let rows = match &self.0.view {
-            View::Since(changes) => changes.rows(bound, removed)?,
+            View::Since(changed) => changed.rows(job, input, removed)?,
             _ if removed => Rows::concat(&job.snapshot.table_by_id(bound.entity.id)?, &[]),
             _ => return self.read(input),
         };

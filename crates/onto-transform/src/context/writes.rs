@@ -6,9 +6,10 @@ use arrow::array::RecordBatch;
 use onto_model::{BatchStream, EntityType, Error, Result, SourceBatch, Value, WriteMode};
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Sink};
+use super::{Context, Sink, Streams};
 use crate::binding::{BoundOutput, Extent, Ownership};
-use crate::writes::{Verb, check_columns};
+use crate::remote::forward_stream;
+use crate::writes::{Verb, Writes, check_columns};
 
 /// How many writes a call of `compute` has made so far, whether or not they change anything.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,12 +103,12 @@ impl Context {
     /// `source` and the line. With `replace`, entities whose keys are not in the stream are deleted.
     pub fn write_stream(&self, output: &str, source: &str, batches: BatchStream) -> Result<u64> {
         self.with_sink(output, |sink, number, output| {
-            let Some(transaction) = &mut sink.transaction else {
-                return Err(Error::transform("a transform with `per` cannot stream an output").with_hint("use `write`"));
-            };
+            let refused =
+                || Error::transform("a transform with `per` cannot stream an output").with_hint("use `write`");
             let mode = match (&output.ownership, output.extent) {
                 (Ownership::Nothing, _) => WriteMode::Upsert,
                 (_, Extent::Rows) => WriteMode::Replace,
+                _ if matches!(sink.streams, Streams::Refused) => return Err(refused()),
                 _ => {
                     return Err(Error::transform(format!("a stream can only replace all of {}", output.entity.name))
                         .with_hint("list the key among the output's properties, and do not read the type"));
@@ -119,11 +120,20 @@ impl Context {
             let declared = output.clone();
             let check = move |batch: SourceBatch| check_columns(&declared, &batch.batch).map(|()| batch);
             let checked = Box::new(batches.map(move |batch| batch.and_then(&check)));
-            let rows = transaction.write(&output.entity.name, mode, source, checked)?;
+            let rows = match &mut sink.streams {
+                Streams::Refused => return Err(refused()),
+                Streams::Into(transaction) => transaction.write(&output.entity.name, mode, source, checked)?,
+                Streams::To(link) => forward_stream(link, (&output.name, source), checked, self.monitor())?,
+            };
             sink.streamed[number] = Some(rows);
             sink.summary.count_table(output, rows);
             Ok(rows)
         })
+    }
+
+    /// Adds writes that another process made for this call.
+    pub(crate) fn accept(&self, output: &str, writes: Writes) -> Result<()> {
+        self.with_sink(output, |sink, number, output| sink.buffers[number].push_writes(output, writes))
     }
 
     /// Counts this call's writes.

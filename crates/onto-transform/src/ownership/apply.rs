@@ -1,7 +1,7 @@
 //! Gathering the shards' outcomes, and making them one transaction's edits.
 
 use arrow::array::Array;
-use onto_core::Transaction;
+use onto_core::{Transaction, World};
 use onto_model::{Error, Keys, Result, key};
 
 use super::{Ledger, Outcome, orphans, targets};
@@ -24,11 +24,10 @@ pub(crate) struct Staged {
 
 impl Staged {
     /// One for each of the job's outputs.
-    pub fn for_job(job: &Job) -> Vec<Self> {
-        let world = job.snapshot.world();
+    pub fn for_job(job: &Job, world: &World) -> Vec<Self> {
         let budget = world.objects().tuning().memory_bytes / 8 / job.binding.outputs.len().max(1);
         let empty = |_| Self {
-            written: Spool::new(world.store().path(), budget),
+            written: Spool::new(world.store().work_folder(), budget),
             released: Vec::new(),
             claims: Vec::new(),
             claimants: Vec::new(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::buffer::BooleanBuffer;
-use onto_core::{Snapshot, Transaction};
+use onto_core::{State, Transaction};
 use onto_model::{EntityType, Keys, Property, PropertyId, PropertyType, Result, Schema, TypeId};
 use onto_storage::{Cells, Edits, Op, Rows, Table};
 
@@ -53,7 +53,7 @@ impl<'a> Ledger<'a> {
         internal.find(|entity| self.served.ids().any(|id| entity.name == self.name(id)))
     }
 
-    pub fn open(&self, snapshot: &Snapshot) -> Result<Option<OpenLedger>> {
+    pub fn open(&self, snapshot: &State) -> Result<Option<OpenLedger>> {
         let Some(entity) = self.find(snapshot.schema()) else { return Ok(None) };
         let (row, owner) = (entity.property("row")?.id, entity.property("owner")?.id);
         Ok(Some(OpenLedger { table: snapshot.table_by_id(entity.id)?, row, owner }))
@@ -93,7 +93,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Which of these rows are listed.
-    pub fn lists(&self, snapshot: &Snapshot, rows: &Keys) -> Result<BooleanBuffer> {
+    pub fn lists(&self, snapshot: &State, rows: &Keys) -> Result<BooleanBuffer> {
         match self.open(snapshot)? {
             Some(ledger) => Ok(ledger.table.get(&Self::entry_keys(rows)?)?.present()),
             None => Ok(BooleanBuffer::new_unset(rows.len())),

@@ -2,13 +2,13 @@
 
 use arrow::array::AsArray;
 use onto_model::{EntityType, Keys, Result};
-use onto_storage::Rows;
+use onto_storage::{Rows, distinct_keys};
 
 use super::Ledger;
 use super::settle::to_release;
 use crate::binding::{BoundOutput, Extent, Hop, Ownership};
 use crate::job::Job;
-use crate::key_index::{distinct_keys, filter_keys};
+use crate::key_index::filter_keys;
 use crate::plan::Changes;
 use crate::walk;
 

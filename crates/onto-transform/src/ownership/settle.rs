@@ -34,6 +34,9 @@ impl Outcome {
     }
 
     pub fn concat(output: &BoundOutput, parts: &[Self]) -> Result<Self> {
+        if let [only] = parts {
+            return Ok(only.clone());
+        }
         let keys = |field: fn(&Self) -> &Keys| concat_keys(&parts.iter().map(field).cloned().collect::<Vec<_>>());
         Ok(Self {
             written: Writes::concat(output, &parts.iter().map(|part| part.written.clone()).collect::<Vec<_>>())?,

@@ -2,14 +2,14 @@
 
 use arrow::array::Array;
 use arrow::buffer::BooleanBuffer;
-use onto_core::{Snapshot, Transaction};
+use onto_core::{State, Transaction};
 use onto_model::{EntityType, Error, Keys, Result, key};
-use onto_storage::Op;
+use onto_storage::{Op, distinct_keys};
 
 use super::ledger::{Ledger, edit};
 use crate::binding::BoundOutput;
 use crate::job::Job;
-use crate::key_index::{ValueIndex, distinct_keys, encode, filter_keys};
+use crate::key_index::{ValueIndex, encode, filter_keys};
 use crate::plan::Changes;
 
 /// The keys of the targets of these links.
@@ -56,7 +56,7 @@ pub(super) fn remove_unlinked(
 
 /// Which of `keys` some row of the types that are `counted` refers to.
 fn referred_to(
-    snapshot: &Snapshot,
+    snapshot: &State,
     target: &EntityType,
     keys: &Keys,
     counted: impl Fn(&EntityType) -> bool,

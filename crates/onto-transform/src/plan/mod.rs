@@ -1,6 +1,7 @@
 //! Deciding how much a run must compute, by comparing its nearest checkpoint with the present.
 
 mod affected;
+mod changed;
 mod changes;
 
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use onto_storage::Rows;
 
 use crate::binding::{Binding, BoundOutput, Declaration, Extent, Fingerprint};
 use crate::ownership::Ledger;
+pub(crate) use changed::Changed;
 pub(crate) use changes::Changes;
 use changes::modified_in;
 

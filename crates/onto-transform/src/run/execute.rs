@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::Array;
-use onto_core::Transaction;
+use onto_core::{Snapshot, Transaction};
 use onto_model::{Error, Keys, Result, TypeId};
+use onto_storage::distinct_keys;
 
-use crate::context::{View, Written};
+use crate::context::{Streams, View, Written};
 use crate::job::Job;
-use crate::key_index::distinct_keys;
 use crate::ownership::{self, Staged};
-use crate::plan::Work;
+use crate::plan::{Changed, Work};
 use crate::shard::{self, Sharding};
 use crate::{Context, Transform, walk};
 
@@ -19,10 +19,11 @@ use crate::{Context, Transform, walk};
 pub(super) fn execute(
     transform: &dyn Transform,
     job: &Arc<Job>,
+    input: &Snapshot,
     work: &Work,
-    sharding: Sharding,
+    sharding: Sharding<'_>,
 ) -> Result<(Transaction, u64)> {
-    let mut transaction = Transaction::on(job.snapshot.clone());
+    let mut transaction = Transaction::on(input.clone());
     transaction.set_monitor(job.monitor.clone());
     let Some(per) = &job.binding.per else { return in_one_call(transform, job, work, transaction) };
     let owners = match work {
@@ -30,7 +31,7 @@ pub(super) fn execute(
         _ => walk::all_rows(&job.snapshot.table_by_id(per.id)?)?,
     };
     shard::probe(transform, job, &owners)?;
-    let staged = shard::compute_all(transform, job, &owners, work.changes().is_none(), sharding)?;
+    let staged = shard::compute_all(transform, job, input.world(), &owners, work.changes().is_none(), sharding)?;
     ownership::apply(job, &mut transaction, staged, work.changes())?;
     Ok((transaction, owners.len() as u64))
 }
@@ -42,20 +43,22 @@ fn in_one_call(
     transaction: Transaction,
 ) -> Result<(Transaction, u64)> {
     let view = match work {
-        Work::Since(changes) => View::Since(changes.clone()),
+        Work::Since(changes) => View::Since(Changed::Compared(changes.clone())),
         _ => View::Everything,
     };
-    let written = Context::call(transform, job, view, Some(transaction))?;
+    let written = Context::call(transform, job, view, Streams::Into(Box::new(transaction)))?;
     let processed = count_entities(job, &written)?;
-    let mut transaction = written.transaction.ok_or_else(|| Error::internal("a run lost its transaction"))?;
-    let mut staged = Staged::for_job(job);
+    let Streams::Into(mut transaction) = written.streams else {
+        return Err(Error::internal("a run lost its transaction"));
+    };
+    let mut staged = Staged::for_job(job, transaction.base().world());
     for (number, (output, writes)) in job.binding.outputs.iter().zip(written.outputs).enumerate() {
         if written.streamed[number].is_none() {
             staged[number].add(ownership::settle(job, output, None, writes)?)?;
         }
     }
     ownership::apply(job, &mut transaction, staged, None)?;
-    Ok((transaction, processed))
+    Ok((*transaction, processed))
 }
 
 /// The distinct entities written to, links apart.

@@ -17,9 +17,9 @@ use onto_model::{Error, Result};
 use crate::binding::Binding;
 use crate::{OnConflict, Transform, TransformSpec, lineup};
 use attempt::Attempt;
-use options::Limits;
+pub(crate) use options::Limits;
 pub use options::RunOptions;
-pub use result::TransformResult;
+pub use result::{Preview, TransformResult};
 
 /// How often `retry` runs again. The last attempt lands unless the same entities changed.
 const RETRIES: usize = 3;

@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use onto_model::{Error, Monitor, Observer, Result};
+use serde::{Deserialize, Serialize};
 
 use crate::OnConflict;
 
 /// Settings of one run. Those that a transform can also declare take precedence over it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct RunOptions {
     /// Compute everything, whatever the checkpoint.
     pub full: bool,
@@ -24,22 +26,29 @@ pub struct RunOptions {
     pub timeout: Option<Duration>,
     /// The author of the commits.
     pub author: String,
+    #[serde(skip)]
     pub monitor: Monitor,
     /// The number of `per` entities in a shard. By default it follows the memory budget.
     pub shard_size: Option<usize>,
+    /// The address of a cluster whose workers compute the shards, in place of processes on this machine.
+    pub cluster: Option<String>,
 }
 
 /// The caller's monitor, with the time limit added.
-pub(super) struct Limits {
+pub(crate) struct Limits {
     pub monitor: Monitor,
     pub deadline: Option<Instant>,
 }
 
 impl Limits {
     pub fn start(options: &RunOptions) -> Self {
-        let limit = options.timeout.and_then(|timeout| Some((timeout, Instant::now().checked_add(timeout)?)));
-        let Some((timeout, deadline)) = limit else { return Self { monitor: options.monitor.clone(), deadline: None } };
-        let timer = Timer { inner: options.monitor.clone(), timeout, deadline };
+        Self::within(&options.monitor, options.timeout)
+    }
+
+    pub fn within(monitor: &Monitor, timeout: Option<Duration>) -> Self {
+        let limit = timeout.and_then(|timeout| Some((timeout, Instant::now().checked_add(timeout)?)));
+        let Some((timeout, deadline)) = limit else { return Self { monitor: monitor.clone(), deadline: None } };
+        let timer = Timer { inner: monitor.clone(), timeout, deadline };
         Self { monitor: Monitor::new(Arc::new(timer)), deadline: Some(deadline) }
     }
 }

@@ -4,15 +4,17 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use arrow::array::RecordBatch;
 use chrono::{DateTime, Utc};
 use onto_core::Diff;
 use onto_model::records::{RunMode, RunRecord, RunStatus};
 use onto_model::{Commit, Error, Result, TypeChange};
+use serde::{Deserialize, Serialize};
 
 use crate::TransformSpec;
 
 /// One transform's part in a run.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct TransformResult {
     pub transform: String,
     pub version: String,
@@ -35,7 +37,22 @@ pub struct TransformResult {
     /// What its code logged.
     pub output: String,
     /// In a dry run, the changes by cell.
-    pub diff: Option<Diff>,
+    #[serde(skip)]
+    pub diff: Option<Preview>,
+}
+
+/// What a dry run would have changed.
+#[derive(Clone)]
+pub enum Preview {
+    /// The two states, compared when asked.
+    States(Diff),
+    /// What a server made of them.
+    Received {
+        /// The counts, as the service gives them.
+        summary: serde_json::Value,
+        /// A row for each cell.
+        cells: Vec<RecordBatch>,
+    },
 }
 
 impl TransformResult {
@@ -70,7 +87,7 @@ impl TransformResult {
     }
 
     /// Its entry in the history of runs on `target`.
-    pub(super) fn record(&self, target: &str) -> RunRecord {
+    pub fn record(&self, target: &str) -> RunRecord {
         let total = |count: fn(&TypeChange) -> u64| self.changes.iter().map(count).sum();
         RunRecord {
             id: self.run_id.clone(),

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use onto_core::{Diff, Prepared, RunBranch, Snapshot};
+use onto_core::{Diff, Prepared, RunBranch, Snapshot, State};
 use onto_model::records::Checkpoint;
 use onto_model::{CommitId, CommitInfo, Error, Result, RunStamp};
 
 use super::options::Limits;
-use super::{Runner, TransformResult, execute::execute, ratio, verify};
+use super::{Preview, Runner, TransformResult, execute::execute, ratio, verify};
 use crate::Transform;
 use crate::binding::{Binding, Declaration, Fingerprint};
 use crate::job::{Identity, Job};
@@ -65,7 +65,7 @@ impl Step<'_> {
             self.verify(output, result)?;
         }
         if options.dry_run {
-            result.diff = Some(Diff::between(self.input, output)?);
+            result.diff = Some(Preview::States(Diff::between(self.input, output)?));
         }
         done.checkpoint = fingerprint.map(|fingerprint| Checkpoint {
             transform: result.transform.clone(),
@@ -85,8 +85,8 @@ impl Step<'_> {
         }
         let options = &self.runner.options;
         let job = self.job(result);
-        let sharding = Sharding { workers: options.workers, size: options.shard_size };
-        let executed = execute(self.transform, &job, work, sharding);
+        let sharding = self.sharding(options.shard_size);
+        let executed = execute(self.transform, &job, self.input, work, sharding);
         result.output = job.take_log();
         let read_clock = job.read_clock.load(Ordering::Relaxed);
         let (transaction, processed) = executed?;
@@ -102,18 +102,22 @@ impl Step<'_> {
     fn verify(&self, output: &Snapshot, result: &TransformResult) -> Result<()> {
         let owners = self.binding.per.as_ref().map(|per| self.input.table_by_id(per.id)).transpose()?;
         let size = owners.map(|owners| verify::shard_size(owners.len() as usize, self.runner.options.shard_size));
-        let sharding = Sharding { workers: self.runner.options.workers, size };
+        let sharding = self.sharding(size);
         let in_verification = |error: Error| error.at("in the full run that verifies it");
         let (transaction, _) =
-            execute(self.transform, &self.job(result), &Work::Full, sharding).map_err(in_verification)?;
+            execute(self.transform, &self.job(result), self.input, &Work::Full, sharding).map_err(in_verification)?;
         let full = transaction.prepare(self.commit_info(result)).map_err(in_verification)?;
         verify::compare(output, full.as_ref().map_or(self.input, Prepared::snapshot))
+    }
+
+    fn sharding(&self, size: Option<usize>) -> Sharding<'_> {
+        Sharding { workers: self.runner.options.workers, cluster: self.runner.options.cluster.as_deref(), size }
     }
 
     fn job(&self, result: &TransformResult) -> Arc<Job> {
         let identity =
             Identity { run_id: result.run_id.clone(), branch: result.branch.clone(), now: result.started_at };
-        let mut job = Job::new(self.binding.clone(), self.input.clone(), identity);
+        let mut job = Job::new(self.binding.clone(), State::clone(self.input), identity);
         (job.monitor, job.deadline) = (self.limits.monitor.clone(), self.limits.deadline);
         Arc::new(job)
     }

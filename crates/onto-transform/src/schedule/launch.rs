@@ -17,24 +17,32 @@ pub trait Launcher {
 }
 
 /// Gives each run a process of its own, so that a crash or a leak ends with it.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct ProcessLauncher {
     command: Vec<String>,
+    environment: Vec<(String, String)>,
 }
 
 impl ProcessLauncher {
     /// Runs `command`, a program and its arguments, with the transform's name as one more argument.
     pub fn new(command: Vec<String>) -> Self {
-        Self { command }
+        Self { command, environment: Vec::new() }
+    }
+
+    /// Sets these variables in each process. Unlike its arguments, they are hidden from other users.
+    #[must_use]
+    pub fn with_environment(self, environment: Vec<(String, String)>) -> Self {
+        Self { environment, ..self }
     }
 }
 
 impl Launcher for ProcessLauncher {
     fn launch(&self, transform: &str, monitor: &Monitor) -> Result<()> {
         let (program, arguments) = self.command.split_first().ok_or_else(|| Error::invalid("no command to launch"))?;
+        let mut command = Command::new(program);
+        command.args(arguments).arg(transform).envs(self.environment.iter().cloned());
         // Standard output is the scheduler's own log; the run's report goes to the run history.
-        let spawned =
-            Command::new(program).args(arguments).arg(transform).stdin(Stdio::null()).stdout(Stdio::null()).spawn();
+        let spawned = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn();
         let mut child = spawned.map_err(|cause| Error::from(cause).at(format_args!("cannot start {program}")))?;
         let status = wait(&mut child, monitor)?;
         if status.success() { Ok(()) } else { Err(Error::transform(format!("its process ended with {status}"))) }

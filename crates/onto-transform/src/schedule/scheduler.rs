@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use chrono::{DateTime, TimeDelta, Utc};
 use onto_core::{Snapshot, World};
 use onto_model::{CommitId, Error, ErrorKind, Monitor, Result};
+use serde::{Deserialize, Serialize};
 
 use super::{Cause, Launcher, ScheduleEvent, Timetable, trigger};
 use crate::{Graph, RunMode, Transform, status};
@@ -15,7 +16,7 @@ use crate::{Graph, RunMode, Transform, status};
 const NAP: Duration = Duration::from_millis(50);
 
 /// How a [`Scheduler`] behaves.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ScheduleOptions {
     /// Also run what is stale at the start, and a transform whenever its inputs change.
     pub watch: bool,
@@ -28,6 +29,7 @@ pub struct ScheduleOptions {
     /// How often the clock and the branch are looked at.
     pub poll_interval: Duration,
     /// Stops the scheduler.
+    #[serde(skip)]
     pub monitor: Monitor,
 }
 

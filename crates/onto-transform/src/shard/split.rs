@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use onto_core::World;
 use onto_model::{Error, Result};
 use onto_storage::{Rows, parallel};
 
-use super::wire::{Owners, Shard, ShardOutput, describe};
+use super::{Body, Delivery, Origin, Owners, Part, Shard, ShardOutput, describe};
 use crate::binding::Route;
+use crate::frames::malformed;
 use crate::job::Job;
 use crate::ownership::{Outcome, Staged};
 use crate::walk::{self, Subset};
@@ -28,8 +30,9 @@ const SHARDS_PER_WORKER: usize = 8;
 
 /// What the caller asks of the sharding.
 #[derive(Clone, Copy)]
-pub(crate) struct Sharding {
+pub(crate) struct Sharding<'a> {
     pub workers: Option<usize>,
+    pub cluster: Option<&'a str>,
     pub size: Option<usize>,
 }
 
@@ -37,35 +40,15 @@ pub(crate) struct Sharding {
 pub(crate) fn compute_all(
     transform: &dyn Transform,
     job: &Arc<Job>,
+    world: &World,
     owners: &Rows,
     is_full: bool,
-    sharding: Sharding,
+    sharding: Sharding<'_>,
 ) -> Result<Vec<Staged>> {
-    let mut run = Split { transform, job, owners, is_full, done: 0, staged: Staged::for_job(job) };
-    if is_full && sharding.size.is_none() {
-        // Alone in its shard, an entity cannot reach another unnoticed, as it could in a small world computed at once.
-        run.sample(1)?;
-    }
-    let asked_for_workers = sharding.workers.filter(|count| *count > 1);
-    let sample = match asked_for_workers {
-        Some(count) => run.left().div_ceil(count * SHARDS_PER_WORKER).min(SAMPLE_OWNERS),
-        None => SAMPLE_OWNERS,
-    };
-    let Some(cost) = run.sample(sharding.size.unwrap_or(sample))?.filter(|_| run.left() > 0) else {
-        return Ok(run.staged);
-    };
-    let used_sql = job.used_sql.load(Ordering::Relaxed);
-    let budget = job.snapshot.world().objects().tuning().memory_bytes / BUDGET_BYTES_PER_ROW;
-    let size = (budget / cost.rows_per_owner).min(MAX_SHARD_OWNERS) / if used_sql { 1 } else { ROW_LOOP_FACTOR };
-    // A query already uses every core.
-    let is_long = !used_sql && cost.time_per_owner.mul_f64(run.left() as f64) > WORTH_WORKERS;
-    let count = sharding.workers.unwrap_or(if is_long { parallel::cores() } else { 1 }).min(run.left());
-    match if count > 1 { transform.workers(count)? } else { None } {
-        Some(mut workers) => {
-            let even = size.min(run.left().div_ceil(count * SHARDS_PER_WORKER));
-            run.rest_on(&mut *workers, sharding.size.unwrap_or(even).max(1))?;
-        }
-        None => run.rest_here(sharding.size.unwrap_or(size).max(1))?,
+    let mut run = Split { transform, job, world, owners, is_full, done: 0, staged: Staged::for_job(job, world) };
+    match sharding.cluster {
+        Some(address) => run.on_cluster(address, sharding)?,
+        None => run.on_one_machine(sharding)?,
     }
     Ok(run.staged)
 }
@@ -73,20 +56,83 @@ pub(crate) fn compute_all(
 struct Split<'a> {
     transform: &'a dyn Transform,
     job: &'a Arc<Job>,
+    world: &'a World,
     owners: &'a Rows,
     is_full: bool,
     done: usize,
     staged: Vec<Staged>,
 }
 
-struct Cost {
-    time_per_owner: Duration,
-    rows_per_owner: usize,
-}
-
 impl Split<'_> {
+    fn on_one_machine(&mut self, sharding: Sharding<'_>) -> Result<()> {
+        if self.begins_alone(sharding) {
+            self.compute_next(1)?;
+        }
+        let sample = sharding.workers.filter(|count| *count > 1).map_or(usize::MAX, |count| self.even_share(count));
+        let started = Instant::now();
+        let sample = self.compute_next(sharding.size.unwrap_or(sample.min(SAMPLE_OWNERS)))?;
+        let Some(sample) = sample.filter(|_| self.left() > 0) else { return Ok(()) };
+        let time_left = started.elapsed().mul_f64(self.left() as f64 / sample.owners.len() as f64);
+        // A query already uses every core.
+        let is_long = !self.job.used_sql.load(Ordering::Relaxed) && time_left > WORTH_WORKERS;
+        let count = sharding.workers.unwrap_or(if is_long { parallel::cores() } else { 1 }).min(self.left());
+        let (workers, delivery) = match self.transform.stand_in() {
+            _ if count < 2 => (None, Delivery::Settled),
+            Some(stand_in) => (Some(stand_in.workers_for(self.job, count)), Delivery::Unsettled),
+            None => (self.transform.workers(count)?, Delivery::Settled),
+        };
+        let size = self.size_within_budget(&sample)?;
+        match workers {
+            Some(mut workers) => {
+                let spans = self.spans(self.done, sharding.size.unwrap_or(size.min(self.even_share(count))));
+                self.rest_on(&mut *workers, &spans, delivery)
+            }
+            None => self.rest_here(sharding.size.unwrap_or(size).max(1)),
+        }
+    }
+
+    fn on_cluster(&mut self, address: &str, sharding: Sharding<'_>) -> Result<()> {
+        if self.left() == 0 {
+            return Ok(());
+        }
+        let mut workers = self.transform.cluster(address)?;
+        let sample = self.subset(0, self.left().min(SAMPLE_OWNERS));
+        let size = self.size_within_budget(&sample)?.min(self.even_share(workers.capacity()));
+        let alone = self.begins_alone(sharding).then_some((0, 1));
+        let rest = self.spans(alone.iter().len(), sharding.size.unwrap_or(size));
+        let _keeps_staged_files = self.world.write_lease()?;
+        self.rest_on(&mut *workers, &Vec::from_iter(alone.into_iter().chain(rest)), Delivery::Staged)
+    }
+
+    /// Alone in its shard, an entity cannot reach another unnoticed, as it could in a small world computed at once.
+    fn begins_alone(&self, sharding: Sharding<'_>) -> bool {
+        self.is_full && sharding.size.is_none()
+    }
+
     fn left(&self) -> usize {
         self.owners.len() - self.done
+    }
+
+    fn even_share(&self, workers: usize) -> usize {
+        self.left().div_ceil(workers.max(1).saturating_mul(SHARDS_PER_WORKER))
+    }
+
+    fn size_within_budget(&self, sample: &Subset) -> Result<usize> {
+        let mut routes = self.job.binding.inputs.iter().flat_map(|input| &input.routes);
+        routes.try_for_each(|route| sample.reach(route).map(drop))?;
+        let budget = self.world.objects().tuning().memory_bytes / BUDGET_BYTES_PER_ROW;
+        let size = (budget / sample.size().div_ceil(sample.owners.len())).min(MAX_SHARD_OWNERS);
+        Ok(if self.job.used_sql.load(Ordering::Relaxed) { size } else { size / ROW_LOOP_FACTOR })
+    }
+
+    /// The start and length of each shard of the owners from `first` on.
+    fn spans(&self, first: usize, size: usize) -> Vec<(usize, usize)> {
+        let (total, size) = (self.owners.len(), size.max(1));
+        (first..total).step_by(size).map(|start| (start, size.min(total - start))).collect()
+    }
+
+    fn subset(&self, start: usize, len: usize) -> Arc<Subset> {
+        Arc::new(Subset::new(&self.job.snapshot, self.owners.slice(start, len)))
     }
 
     fn stage(&mut self, owners: usize, outcomes: Vec<Outcome>) -> Result<()> {
@@ -96,17 +142,15 @@ impl Split<'_> {
         Ok(())
     }
 
-    /// Computes the next owners here, if there are any, and measures them.
-    fn sample(&mut self, size: usize) -> Result<Option<Cost>> {
+    /// Computes the next owners here, if there are any.
+    fn compute_next(&mut self, size: usize) -> Result<Option<Arc<Subset>>> {
         let size = size.max(1).min(self.left());
         if size == 0 {
             return Ok(None);
         }
-        let started = Instant::now();
-        let subset = Arc::new(Subset::new(&self.job.snapshot, self.owners.slice(self.done, size)));
+        let subset = self.subset(self.done, size);
         self.stage(size, super::compute(self.transform, self.job, &subset)?)?;
-        let time_per_owner = started.elapsed().div_f64(size as f64);
-        Ok(Some(Cost { time_per_owner, rows_per_owner: subset.size().div_ceil(size) }))
+        Ok(Some(subset))
     }
 
     /// Finds the next shard's rows on another thread while this one computes.
@@ -126,23 +170,27 @@ impl Split<'_> {
         Ok(())
     }
 
-    fn rest_on(&mut self, workers: &mut dyn Workers, size: usize) -> Result<()> {
+    fn rest_on(&mut self, workers: &mut dyn Workers, spans: &[(usize, usize)], delivery: Delivery) -> Result<()> {
         let (job, total) = (self.job, self.owners.len());
-        let description = describe(job)?;
-        let shard = |start: usize| {
-            let len = size.min(total - start);
+        let (origin, description) = (Arc::new(Origin::of(self.world)), describe(job)?);
+        let shard = |(number, &(start, len)): (usize, &(usize, usize))| {
             let owners = match self.is_full {
                 true => Owners::Span { start, len },
                 false => Owners::Keys(self.owners.slice(start, len).keys()?),
             };
-            Ok(Shard { job: description.clone(), owners })
+            Ok(Shard { origin: origin.clone(), job: description.clone(), part: Part { number, delivery, owners } })
         };
-        let shards = (self.done..total).step_by(size).map(shard).collect::<Result<_>>()?;
+        let shards = spans.iter().enumerate().map(shard).collect::<Result<_>>()?;
+        let mut awaited: Vec<_> = spans.iter().copied().map(Some).collect();
         workers.run(shards, &job.monitor, &mut |output: ShardOutput| {
-            job.log(&output.report.log);
-            job.read_clock.fetch_or(output.report.read_clock, Ordering::Relaxed);
-            output.report.error.map_or(Ok(()), Err)?;
-            self.stage(output.report.owners, output.outcomes)
+            let (number, body) = output.open(job)?;
+            let (start, len) = awaited.get_mut(number).and_then(Option::take).ok_or_else(malformed)?;
+            let outcomes = match (delivery, body) {
+                (Delivery::Settled, Body::Settled(outcomes)) => outcomes,
+                (Delivery::Staged, Body::Staged(file)) => Body::unstage(&file, job.snapshot.objects())?,
+                (_, body) => super::settle_received(job, &self.subset(start, len), body.unsettled()?)?,
+            };
+            self.stage(len, outcomes)
         })?;
         if self.done == total {
             return Ok(());

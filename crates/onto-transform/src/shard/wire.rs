@@ -1,32 +1,49 @@
-//! Shards and their results as bytes: length-prefixed frames of JSON and Arrow IPC.
+//! Shards as bytes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch};
-use arrow::ipc::reader::StreamReader;
-use arrow::ipc::writer::StreamWriter;
-use onto_model::{Commit, Error, Keys, ObjectId, PropertyId, Result, Schema, TypeId};
-use onto_storage::TableState;
-use serde::de::DeserializeOwned;
+use onto_core::State;
+use onto_model::{Keys, ObjectId, PropertyId, Result, Schema, TypeId};
+use onto_storage::{Objects, TableState};
 use serde::{Deserialize, Serialize};
 
+use super::Origin;
 use crate::TransformSpec;
+use crate::binding::Binding;
+use crate::frames::{Frames, Reader};
 use crate::job::{Identity, Job};
-use crate::ownership::Outcome;
-use crate::writes::Writes;
 
-/// One piece of a run, which any process that can open the store may compute.
+/// One piece of a run, which any process that can read the world may compute.
 #[derive(Clone, Debug)]
 pub struct Shard {
-    /// A [`Description`] and the objects that it names as pending; the same for every shard of a run.
-    pub(super) job: Arc<[u8]>,
-    pub(super) owners: Owners,
+    pub(crate) origin: Arc<Origin>,
+    /// What [`describe`] gave; the same for every shard of a run.
+    pub(crate) job: Arc<[u8]>,
+    pub(crate) part: Part,
+}
+
+/// What sets one shard of a run apart.
+#[derive(Clone, Debug)]
+pub(crate) struct Part {
+    pub number: usize,
+    pub delivery: Delivery,
+    pub owners: Owners,
+}
+
+/// In what form a shard's result comes back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Delivery {
+    /// Compared with what the shard owns.
+    Settled,
+    /// The same, in a file of the world.
+    Staged,
+    /// As `compute` wrote it, from a process that is not trusted to do more.
+    Unsettled,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Owners {
+pub(crate) enum Owners {
     /// By their places in the whole table.
     Span {
         start: usize,
@@ -35,163 +52,79 @@ pub(super) enum Owners {
     Keys(Keys),
 }
 
-/// Carries the state itself rather than its id, since an earlier step of the same run may have made it.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Description {
-    pub store: PathBuf,
-    pub world: String,
-    pub commit: Arc<Commit>,
-    pub schema: Arc<Schema>,
-    pub tables: BTreeMap<TypeId, TableState>,
-    pub pending: Vec<ObjectId>,
-    pub spec: TransformSpec,
-    pub hidden: BTreeSet<PropertyId>,
-    pub identity: Identity,
+struct Description {
+    spec: TransformSpec,
+    hidden: BTreeSet<PropertyId>,
+    identity: Identity,
 }
 
-/// What came of a shard, its failure included.
-#[derive(Clone, Debug)]
-pub struct ShardOutput {
-    pub(super) report: Report,
-    pub(super) outcomes: Vec<Outcome>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Report {
-    pub owners: usize,
-    pub error: Option<Error>,
-    pub log: String,
-    pub read_clock: bool,
-}
-
-pub(super) fn describe(job: &Job) -> Result<Arc<[u8]>> {
-    let snapshot = &job.snapshot;
-    let tables = snapshot.states().clone();
-    let (pending, contents): (_, Vec<_>) = tables.values().flat_map(TableState::pending).unzip();
+/// Carries the job's state itself rather than its id, since an earlier step of the same run may have made it.
+pub(crate) fn describe(job: &Job) -> Result<Arc<[u8]>> {
     let mut frames = Frames::default();
-    frames.json(&Description {
-        store: std::path::absolute(snapshot.world().store().path())?,
-        world: snapshot.world().id().to_owned(),
-        commit: snapshot.commit().clone(),
-        schema: snapshot.schema().clone(),
-        tables,
-        pending,
-        spec: job.binding.spec.clone(),
-        hidden: job.binding.hidden.clone(),
-        identity: job.identity.clone(),
-    })?;
-    contents.iter().for_each(|content| frames.bytes(content));
+    let (spec, hidden) = (job.binding.spec.clone(), job.binding.hidden.clone());
+    frames.json(&Description { spec, hidden, identity: job.identity.clone() })?;
+    write_state(&mut frames, &job.snapshot)?;
     Ok(frames.0.into())
 }
 
-impl Description {
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let mut reader = Reader(bytes);
-        let mut description: Self = reader.json()?;
-        let contents = description.pending.iter().map(|id| Ok((*id, reader.bytes()?.to_vec().into())));
-        let pending = contents.collect::<Result<Vec<_>>>()?;
-        description.tables.values_mut().for_each(|state| state.attach(&pending));
-        Ok(description)
-    }
+/// The inverse of [`describe`].
+pub(crate) fn open_job(bytes: &[u8], objects: Objects) -> Result<Job> {
+    let mut reader = Reader(bytes);
+    let Description { spec, hidden, identity } = reader.json()?;
+    let state = read_state(&mut reader, objects)?;
+    let mut binding = Binding::new(state.schema(), &spec)?;
+    binding.hide(&hidden);
+    Ok(Job::new(binding, state, identity))
+}
+
+pub(crate) fn write_state(frames: &mut Frames, state: &State) -> Result<()> {
+    let (pending, contents): (Vec<_>, Vec<_>) = state.states().values().flat_map(TableState::pending).unzip();
+    frames.json(&(state.schema(), state.states(), pending))?;
+    contents.iter().for_each(|content| frames.bytes(content));
+    Ok(())
+}
+
+pub(crate) fn read_state(reader: &mut Reader<'_>, objects: Objects) -> Result<State> {
+    let (schema, mut tables, pending): (Arc<Schema>, BTreeMap<TypeId, TableState>, Vec<ObjectId>) = reader.json()?;
+    let contents = pending.into_iter().map(|id| Ok((id, reader.bytes()?.to_vec().into())));
+    let pending = contents.collect::<Result<Vec<_>>>()?;
+    tables.values_mut().for_each(|table| table.attach(&pending));
+    Ok(State::new(objects, schema, tables))
 }
 
 impl Shard {
-    /// For [`Self::from_bytes`] in a process of the same version.
+    /// For [`Self::from_bytes`] in a process of the same version. The bytes may hold the store's password.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let mut frames = Frames::default();
+        frames.json(&self.origin)?;
         frames.bytes(&self.job);
-        match &self.owners {
-            Owners::Span { start, len } => frames.json(&Some((start, len)))?,
-            Owners::Keys(keys) => frames.json(&None::<()>).and_then(|()| frames.keys(keys))?,
-        }
+        self.part.write(&mut frames)?;
         Ok(frames.0)
     }
 
     /// The inverse of [`Self::to_bytes`].
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let mut reader = Reader(bytes);
-        let job = reader.bytes()?.into();
+        Ok(Self { origin: reader.json()?, job: reader.bytes()?.into(), part: Part::read(&mut reader)? })
+    }
+}
+
+impl Part {
+    pub fn write(&self, frames: &mut Frames) -> Result<()> {
+        frames.json(&(self.number, self.delivery))?;
+        match &self.owners {
+            Owners::Span { start, len } => frames.json(&Some((start, len))),
+            Owners::Keys(keys) => frames.json(&None::<()>).and_then(|()| frames.keys(keys)),
+        }
+    }
+
+    pub fn read(reader: &mut Reader<'_>) -> Result<Self> {
+        let (number, delivery) = reader.json()?;
         let owners = match reader.json()? {
             Some((start, len)) => Owners::Span { start, len },
             None => Owners::Keys(reader.keys()?),
         };
-        Ok(Self { job, owners })
+        Ok(Self { number, delivery, owners })
     }
-}
-
-impl ShardOutput {
-    /// For [`Self::from_bytes`] in a process of the same version.
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let mut frames = Frames::default();
-        frames.json(&(&self.report, self.outcomes.iter().map(|outcome| outcome.owned).collect::<Vec<_>>()))?;
-        for outcome in &self.outcomes {
-            frames.batch(&outcome.written.0)?;
-            [&outcome.released, &outcome.claims, &outcome.claimants].into_iter().try_for_each(|k| frames.keys(k))?;
-        }
-        Ok(frames.0)
-    }
-
-    /// The inverse of [`Self::to_bytes`].
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let mut reader = Reader(bytes);
-        let (report, owned): (Report, Vec<u64>) = reader.json()?;
-        let outcome = |owned| {
-            let written = Writes(reader.batch()?);
-            Ok(Outcome { written, released: reader.keys()?, claims: reader.keys()?, claimants: reader.keys()?, owned })
-        };
-        Ok(Self { report, outcomes: owned.into_iter().map(outcome).collect::<Result<_>>()? })
-    }
-}
-
-#[derive(Default)]
-struct Frames(Vec<u8>);
-
-impl Frames {
-    fn bytes(&mut self, bytes: &[u8]) {
-        self.0.extend(bytes.len().to_le_bytes());
-        self.0.extend_from_slice(bytes);
-    }
-
-    fn json(&mut self, value: &impl Serialize) -> Result<()> {
-        self.bytes(&serde_json::to_vec(value).map_err(|cause| Error::internal(cause.to_string()))?);
-        Ok(())
-    }
-
-    fn batch(&mut self, batch: &RecordBatch) -> Result<()> {
-        let mut writer = StreamWriter::try_new(Vec::new(), batch.schema_ref())?;
-        writer.write(batch)?;
-        self.bytes(&writer.into_inner()?);
-        Ok(())
-    }
-
-    fn keys(&mut self, keys: &Keys) -> Result<()> {
-        self.batch(&RecordBatch::try_from_iter([("key", Arc::new(keys.clone()) as ArrayRef)])?)
-    }
-}
-
-struct Reader<'a>(&'a [u8]);
-
-impl<'a> Reader<'a> {
-    fn bytes(&mut self) -> Result<&'a [u8]> {
-        let (length, rest) = self.0.split_first_chunk().ok_or_else(malformed)?;
-        let (frame, rest) = rest.split_at_checked(usize::from_le_bytes(*length)).ok_or_else(malformed)?;
-        self.0 = rest;
-        Ok(frame)
-    }
-
-    fn json<T: DeserializeOwned>(&mut self) -> Result<T> {
-        serde_json::from_slice(self.bytes()?).map_err(|cause| malformed().with_hint(cause.to_string()))
-    }
-
-    fn batch(&mut self) -> Result<RecordBatch> {
-        Ok(StreamReader::try_new(self.bytes()?, None)?.next().ok_or_else(malformed)??)
-    }
-
-    fn keys(&mut self) -> Result<Keys> {
-        self.batch()?.columns().first().and_then(|keys| keys.as_binary_opt()).cloned().ok_or_else(malformed)
-    }
-}
-
-fn malformed() -> Error {
-    Error::internal("a message between a run and its worker is malformed")
 }

@@ -144,6 +144,11 @@ impl Buffer {
         Ok(())
     }
 
+    /// Adds writes that are checked already.
+    pub fn push_writes(&mut self, output: &BoundOutput, writes: Writes) -> Result<()> {
+        self.flush(output).map(|()| self.chunks.push(writes))
+    }
+
     /// Everything written, with one row for each key.
     pub fn finish(mut self, output: &BoundOutput) -> Result<Writes> {
         self.flush(output)?;
@@ -175,6 +180,6 @@ fn slot(output: &BoundOutput, name: &str) -> Result<Slot> {
     })
 }
 
-fn place(output: &BoundOutput, property: &Property, key: &[u8]) -> String {
+pub(super) fn place(output: &BoundOutput, property: &Property, key: &[u8]) -> String {
     format!("{} of {}", property.name, key::describe(&output.entity, key))
 }

@@ -2,6 +2,7 @@
 
 mod buffer;
 mod fold;
+mod received;
 
 use std::sync::Arc;
 
@@ -20,6 +21,11 @@ pub(crate) enum Verb {
     Update,
     Upsert,
     Delete,
+}
+
+impl Verb {
+    /// In the order of their codes.
+    const ALL: [Self; 3] = [Self::Update, Self::Upsert, Self::Delete];
 }
 
 /// A property's values, and in which rows it was written. It is null in the others.
@@ -65,7 +71,7 @@ impl Writes {
 
     pub fn verbs(&self) -> impl Iterator<Item = Verb> {
         let codes = self.0.column(1).as_primitive::<UInt8Type>().values().iter();
-        codes.map(|code| [Verb::Update, Verb::Upsert, Verb::Delete][usize::from(*code)])
+        codes.map(|code| Verb::ALL[usize::from(*code)])
     }
 
     pub fn having(&self, verb: Verb) -> BooleanBuffer {

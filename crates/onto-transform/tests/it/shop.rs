@@ -49,7 +49,7 @@ impl Shop {
     /// The same world, with nothing cached.
     pub fn reopen(&self) -> World {
         let store = self.world.store();
-        Store::open(store.path(), store.options().clone()).unwrap().world_by_id(self.world.id()).unwrap()
+        Store::open_at(store.location(), store.options().clone()).unwrap().world_by_id(self.world.id()).unwrap()
     }
 
     pub fn runner(&self, options: RunOptions) -> Runner {
