@@ -1,20 +1,25 @@
 """The public names of the package."""
 
 from ontoworld._native import __version__ as __version__
+from ontoworld.access import Principal, Token
 from ontoworld.branch import Branch
 from ontoworld.diff import Diff, WriteResult
 from ontoworld.errors import (
     AlreadyExistsError,
+    AuthenticationError,
     CancelledError,
     ConflictError,
     CorruptError,
+    DeadlineError,
     InternalError,
     InvalidError,
     NotFoundError,
     OntoError,
+    PermissionDeniedError,
     QuotaError,
     StorageError,
     TransformError,
+    UnavailableError,
     ValidationError,
 )
 from ontoworld.files import infer_schema
@@ -34,11 +39,12 @@ from ontoworld.scenario import Comparison, MetricChange, Scenario
 from ontoworld.snapshot import Snapshot
 from ontoworld.store import Store, connect
 from ontoworld.transaction import Transaction
-from ontoworld.transform import Input, Output, TransformContext, TransformResult, WorldTransform
+from ontoworld.transform import Input, Output, ScheduleEvent, TransformContext, TransformResult, WorldTransform
 from ontoworld.world import World
 
 __all__ = [
     "AlreadyExistsError",
+    "AuthenticationError",
     "Branch",
     "CancelledError",
     "Commit",
@@ -46,6 +52,7 @@ __all__ = [
     "Conflict",
     "ConflictError",
     "CorruptError",
+    "DeadlineError",
     "Diff",
     "GcReport",
     "HistoryEntry",
@@ -58,20 +65,25 @@ __all__ = [
     "NotFoundError",
     "OntoError",
     "Output",
+    "PermissionDeniedError",
+    "Principal",
     "Quota",
     "QuotaError",
     "Release",
     "Resolution",
     "RunStamp",
     "Scenario",
+    "ScheduleEvent",
     "Snapshot",
     "StorageError",
     "Store",
+    "Token",
     "Transaction",
     "TransformContext",
     "TransformError",
     "TransformResult",
     "TypeChange",
+    "UnavailableError",
     "ValidationError",
     "VerifyReport",
     "World",

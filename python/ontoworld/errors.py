@@ -80,6 +80,30 @@ class CancelledError(OntoError):
     code = "cancelled"
 
 
+class AuthenticationError(OntoError):
+    """The token is missing, unknown, expired or revoked."""
+
+    code = "unauthenticated"
+
+
+class PermissionDeniedError(OntoError):
+    """The token's role does not allow this."""
+
+    code = "denied"
+
+
+class UnavailableError(OntoError):
+    """The server is busy, stopping or out of reach. Trying again later may succeed."""
+
+    code = "unavailable"
+
+
+class DeadlineError(OntoError):
+    """The work took longer than the server allows."""
+
+    code = "timeout"
+
+
 class InternalError(OntoError):
     """A fault in OntoWorld itself."""
 

@@ -1,6 +1,6 @@
 //! What every command starts from: the global options, the store and world that they name, and the output.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use onto_model::{Error, ErrorKind, Monitor, Result};
@@ -15,9 +15,18 @@ const DEFAULT_STORE: &str = ".onto";
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Globals {
-    /// The folder of the store [default: .onto]
+    /// A folder, postgres://… or grpc://HOST:PORT [default: .onto]
     #[arg(long, global = true, env = "ONTO_STORE", hide_env_values = true)]
     store: Option<String>,
+    /// The token for a server; other users can see a command line, so prefer ONTO_TOKEN
+    #[arg(long, global = true)]
+    token: Option<String>,
+    /// The certificate authority of a grpcs:// server [default: ONTO_TLS_CA, else the system's]
+    #[arg(long, global = true, value_name = "FILE")]
+    tls_ca: Option<PathBuf>,
+    /// Where a postgres:// store keeps its files, such as s3://BUCKET/PREFIX [default: ONTO_FILES]
+    #[arg(long, global = true, value_name = "LOCATION")]
+    files: Option<String>,
     /// The world; not needed if the store has only one
     #[arg(long, global = true, env = "ONTO_WORLD", hide_env_values = true)]
     world: Option<String>,
@@ -75,9 +84,35 @@ impl<'a> Context<'a> {
     }
 
     fn connect(&self, must_exist: bool) -> Result<Arc<dyn Service>> {
-        let author = given(&self.globals.author).map(Into::into);
-        let options = ConnectOptions { author, must_exist, ..ConnectOptions::default() };
-        onto_service::connect(given(&self.globals.store).unwrap_or(DEFAULT_STORE), &options)
+        onto_client::connect(self.location(), &self.connect_options(must_exist))
+    }
+
+    /// The store as the user named it, which may include a password.
+    pub fn location(&self) -> &str {
+        given(&self.globals.store).unwrap_or(DEFAULT_STORE)
+    }
+
+    pub fn connect_options(&self, must_exist: bool) -> ConnectOptions {
+        ConnectOptions {
+            author: given(&self.globals.author).map(Into::into),
+            token: given(&self.globals.token).map(Into::into),
+            files: given(&self.globals.files).map(Into::into),
+            tls_ca: self.globals.tls_ca.clone(),
+            must_exist,
+            ..ConnectOptions::default()
+        }
+    }
+
+    /// The variables that lead another `onto` process to this store. They hold secrets, unfit for a command line.
+    pub fn store_environment(&self) -> Vec<(String, String)> {
+        let ConnectOptions { token, files, tls_ca, .. } = self.connect_options(true);
+        let variables = [
+            ("ONTO_STORE", Some(self.location().to_owned())),
+            ("ONTO_TOKEN", token),
+            ("ONTO_FILES", files),
+            ("ONTO_TLS_CA", tls_ca.map(|path| path.to_string_lossy().into_owned())),
+        ];
+        variables.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect()
     }
 
     pub fn world(&self) -> Result<Arc<dyn World>> {

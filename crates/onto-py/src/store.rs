@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
+use onto_model::records::{NewToken, Principal};
 use onto_model::{ErrorKind, Result};
 use onto_service::{ConnectOptions, Service, Tuning};
 use pyo3::prelude::*;
@@ -19,9 +21,20 @@ pub struct Store {
     pub service: Arc<dyn Service>,
 }
 
+/// A token, the location of the files, and a certificate authority.
+#[derive(Default, FromPyObject)]
+struct Access(Option<String>, Option<String>, Option<PathBuf>);
+
+impl Access {
+    fn options(self) -> ConnectOptions {
+        let Self(token, files, tls_ca) = self;
+        ConnectOptions { token, files, tls_ca, ..ConnectOptions::default() }
+    }
+}
+
 impl Store {
     fn open(py: Python<'_>, location: &str, options: &ConnectOptions) -> PyResult<Self> {
-        Ok(Self { service: released(py, || onto_service::connect(location, options))? })
+        Ok(Self { service: released(py, || onto_client::connect(location, options))? })
     }
 
     fn open_world(&self, name: &str) -> Result<World> {
@@ -38,14 +51,16 @@ impl Store {
         author: Option<String>,
         must_exist: bool,
         memory_bytes: Option<usize>,
+        access: Access,
     ) -> PyResult<Self> {
-        Self::open(py, location, &ConnectOptions { author, must_exist, memory_bytes, ..ConnectOptions::default() })
+        Self::open(py, location, &ConnectOptions { author, must_exist, memory_bytes, ..access.options() })
     }
 
     /// For tests: thresholds so low that a few rows take every storage path.
     #[staticmethod]
-    fn tiny(py: Python<'_>, location: &str) -> PyResult<Self> {
-        Self::open(py, location, &ConnectOptions { tuning: Some(Tuning::tiny()), ..ConnectOptions::default() })
+    #[pyo3(signature = (location, access = Access::default()))]
+    fn tiny(py: Python<'_>, location: &str, access: Access) -> PyResult<Self> {
+        Self::open(py, location, &ConnectOptions { tuning: Some(Tuning::tiny()), ..access.options() })
     }
 
     #[getter]
@@ -81,6 +96,41 @@ impl Store {
 
     fn set_world_limit(&self, py: Python<'_>, tenant: Option<&str>, limit: Option<u64>) -> PyResult<()> {
         released(py, || self.service.set_world_limit(tenant, limit))
+    }
+
+    fn principal<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        plain::to_python(py, &self.service.principal())
+    }
+
+    fn create_token<'py>(
+        &self,
+        py: Python<'py>,
+        tenant: Option<&str>,
+        user: String,
+        role: &str,
+        description: String,
+        lifetime: Option<Duration>,
+    ) -> PyResult<Object<'py>> {
+        let tenant = tenant.unwrap_or_else(|| onto_client::own_tenant(self.service.as_ref())).into();
+        let created = released(py, || {
+            let principal = Principal { tenant, user, role: role.parse()? };
+            self.service.create_token(NewToken { principal, description, lifetime })
+        });
+        plain::to_python(py, &created?)
+    }
+
+    fn tokens<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        plain::to_python(py, &released(py, || self.service.tokens())?)
+    }
+
+    fn revoke_token(&self, py: Python<'_>, id: &str) -> PyResult<()> {
+        released(py, || self.service.revoke_token(id))
+    }
+
+    fn copy_world(&self, py: Python<'_>, name: &str, to: &Self, new_name: Option<&str>) -> PyResult<World> {
+        let (from, service) = (self.service.as_ref(), to.service.clone());
+        let copy = |monitor: &_| onto_service::copy_world(from, name, service.as_ref(), new_name, monitor);
+        Ok(World { inner: crate::work::interruptible(py, copy)?, service })
     }
 
     fn backup(&self, py: Python<'_>, destination: PathBuf) -> PyResult<()> {

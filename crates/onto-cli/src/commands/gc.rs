@@ -5,6 +5,7 @@ use std::time::Duration;
 use onto_model::Result;
 use onto_model::records::GcReport;
 
+use crate::arguments::long_duration;
 use crate::context::Context;
 use crate::output::text::{bytes, count};
 use crate::report::json;
@@ -12,7 +13,7 @@ use crate::report::json;
 #[derive(clap::Args)]
 pub struct Args {
     /// Also free the data of commits older than this, such as 30d [default: all history stays]
-    #[arg(long, value_name = "DURATION", value_parser = retention)]
+    #[arg(long, value_name = "DURATION", value_parser = long_duration)]
     keep: Option<Duration>,
     /// Say what would go, but remove nothing
     #[arg(long)]
@@ -35,12 +36,4 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
             count(report.commits_pruned, "old commit"),
         ))
     })
-}
-
-/// `3m` is three minutes to the parser and may be three months to a person, who would lose that history.
-fn retention(text: &str) -> Result<Duration, String> {
-    if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "m") {
-        return Err("'m' could be minutes or months; write min or months".into());
-    }
-    humantime::parse_duration(text).map_err(|cause| cause.to_string())
 }

@@ -36,10 +36,11 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
     let transforms = context.transforms(world.as_ref(), branch, &args.path)?;
 
     let mut command = context.host.command_line();
-    let globals =
-        [("store", store.location()), ("world", world.name()), ("branch", branch), ("author", store.author())];
+    let globals = [("world", world.name()), ("branch", branch), ("author", store.author())];
     command.extend(globals.map(|(option, value)| format!("--{option}={value}")));
     command.extend(["run".into(), "--".into(), args.path.to_string_lossy().into_owned()]);
+
+    let launcher = ProcessLauncher::new(command).with_environment(context.store_environment());
 
     let defaults = ScheduleOptions::default();
     let options = ScheduleOptions {
@@ -55,5 +56,5 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         out.flush()
     };
     // The schedule goes on even if its log can no longer be written.
-    world.schedule(branch, &transforms, options, &ProcessLauncher::new(command), &mut |event| drop(print(event)))
+    world.schedule(branch, &transforms, options, &launcher, &mut |event| drop(print(event)))
 }
