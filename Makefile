@@ -16,7 +16,7 @@ demo: build
 
 # Always --workspace: -p selects other features, which compiles DataFusion a second time.
 test: build
-	cargo test --workspace --locked
+	$(BIN)/python tests/with_servers.py cargo test --workspace --locked
 	$(BIN)/pytest
 
 lint: build

@@ -13,6 +13,7 @@ parts:
   csv_import    time and peak memory of `onto import`: a CSV with a row a customer, and one ten times as long
   startup       `onto get` beside `python -c pass`
   tpch          TPC-H: answers against DuckDB, time against DataFusion on plain Parquet
+  load          32 clients on a server that is killed and restarted midway, and on the embedded store
 
 The default peers are in bench/requirements.txt, and the others in bench/requirements-more.txt.
 """
@@ -37,7 +38,7 @@ from bench.parts.peers import FLOORS
 from bench.peers import PEERS
 from bench.targets import LARGE, SMALL
 
-PARTS = ["peers", "rows", "transactions", "cold", "age", "memory", "csv_import", "startup", "tpch"]
+PARTS = ["peers", "rows", "transactions", "cold", "age", "memory", "csv_import", "startup", "tpch", "load"]
 REPOSITORY = Path(__file__).resolve().parent.parent
 FEWEST_CUSTOMERS = 20_000
 
@@ -58,6 +59,7 @@ def arguments() -> argparse.Namespace:
     )
     cli.add_argument("--age-commits", type=int, default=10_000, metavar="N", help="default: %(default)s")
     cli.add_argument("--tpch-scale", type=float, default=1.0, metavar="SF", help="default: %(default)s")
+    cli.add_argument("--load-seconds", type=float, default=60, metavar="S", help="default: %(default)s")
     cli.add_argument("--out", type=Path, default=REPOSITORY / "target/bench.jsonl", help="default: target/bench.jsonl")
     cli.add_argument("--append", action="store_true", help="add to the results in --out, and show them all")
     cli.add_argument("--render", action="store_true", help="run nothing: show the results in --out")
@@ -74,7 +76,8 @@ def arguments() -> argparse.Namespace:
 
 
 def run_job(args: argparse.Namespace, part: str, peer: str, size: float, scratch: str) -> Iterator[Row]:
-    job = Job(part, peer, str(Path(scratch).resolve()), args.seed, args.budget, args.age_commits, args.tpch_scale)
+    settings = (args.seed, args.budget, args.age_commits, args.tpch_scale, args.load_seconds)
+    job = Job(part, peer, str(Path(scratch).resolve()), *settings)
     place = {"part": part, "peer": peer, "size": size}
     python = args.ducklake_python if peer == "ducklake" else sys.executable
     # DoltLite restarts the interpreter on the script's path, which loses the folder that -m adds.
@@ -93,7 +96,8 @@ def run_job(args: argparse.Namespace, part: str, peer: str, size: float, scratch
 
 
 def run_parts(args: argparse.Namespace) -> Iterator[Row]:
-    on_bank = [part for part in args.parts if part != "tpch"]
+    own_data = {"tpch": args.tpch_scale, "load": SMALL}
+    on_bank = [part for part in args.parts if part not in own_data]
     for customers in args.customers if on_bank else ():
         with tempfile.TemporaryDirectory(prefix="bench-", dir=args.workdir) as scratch:
             with ProcessPoolExecutor(1) as apart:  # so that its memory is returned
@@ -101,9 +105,9 @@ def run_parts(args: argparse.Namespace) -> Iterator[Row]:
             for part in on_bank:
                 for peer in args.peers if part == "peers" else ["ontoworld"]:
                     yield from run_job(args, part, peer, customers, scratch)
-    if "tpch" in args.parts:
+    for part in (part for part in args.parts if part in own_data):
         with tempfile.TemporaryDirectory(prefix="bench-", dir=args.workdir) as scratch:
-            yield from run_job(args, "tpch", "ontoworld", args.tpch_scale, scratch)
+            yield from run_job(args, part, "ontoworld", own_data[part], scratch)
 
 
 def main() -> int:

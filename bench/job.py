@@ -20,6 +20,7 @@ class Job:
     budget: float
     age_commits: int
     tpch_scale: float
+    load_seconds: float
 
     @property
     def data(self) -> Path:

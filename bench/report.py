@@ -15,6 +15,7 @@ PACKAGES = (
     *("ontoworld", "doltlite", "duckdb", "datafusion", "pyarrow"),
     *("deltalake", "pyiceberg", "pylance", "polars", "tpchgen-cli"),
 )
+UNITS = {"peak_mib": "MiB", "per_second": "a second", "commits_per_sync": "a sync"}
 
 
 def setting(command: str) -> Row:
@@ -35,8 +36,11 @@ def progress(record: Row) -> str:
     place = f"{record['part']:13}{record['peer']:10}{record['size']:>11,}  "
     if "failed" in record:
         return f"{place}FAILED with status {record['failed']}"
-    extra = f"{record['peak_mib']} MiB" if "peak_mib" in record else f"{record['bytes_added']:+,} B"
-    return f"{place}{record['step']:24}n={record['n']:<6}{record['wall_ms']:12.3f} ms  {extra}"
+    if "per_second" in record:
+        extra = amount(record["per_second"], "per_second")
+    else:
+        extra = f"{record['peak_mib']} MiB" if "peak_mib" in record else f"{record['bytes_added']:+,} B"
+    return f"{place}{record['step']:28}n={record['n']:<6}{record['wall_ms']:12.3f} ms  {extra}"
 
 
 def markdown(records: list[Row]) -> str:
@@ -48,6 +52,12 @@ def markdown(records: list[Row]) -> str:
     ]
     last = {(r["part"], r["peer"], r["size"]): r for r in records if "part" in r}
     lines += [f"- **Failed:** {part}, {peer}, at {size:,}" for (part, peer, size), r in last.items() if "failed" in r]
+    mixed = {r["step"]: r for r in records if "acknowledged" in r}
+    lines += [
+        f"- Mixed load, {step.removesuffix('_mixed')}: none of {r['acknowledged']:,} acknowledged writes was lost or"
+        f" repeated; {r['failures']:,} calls failed"
+        for step, r in mixed.items()
+    ]
     notes = []
     for run in (record for record in records if "command" in record):
         versions = ", ".join(f"{name} {version}" for name, version in run["versions"].items())
@@ -60,7 +70,7 @@ def cells(row: Comparison) -> list[str]:
     target = "" if row.target is None else f"{'≥' if row.speed_up else '≤'} {row.target:g}"
     if row.ours is None or not row.theirs:
         return [row.operation, row.size, ours, against, "", target, ""]
-    ratio = row.theirs / row.ours if row.speed_up else row.ours / row.theirs
+    ratio = row.theirs / row.ours if row.speed_up and row.measure != "per_second" else row.ours / row.theirs
     met = (
         ""
         if row.target is None
@@ -76,7 +86,7 @@ def amount(value: float | None, measure: str) -> str:
         return "not measured"
     if measure == "bytes_added":
         return f"{figure(value / 1e6)} MB" if value >= 1e6 else f"{figure(value / 1e3)} kB"
-    return f"{figure(value)} {'MiB' if measure == 'peak_mib' else 'ms'}"
+    return f"{figure(value)} {UNITS.get(measure, 'ms')}"
 
 
 def figure(value: float) -> str:

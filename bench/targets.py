@@ -53,7 +53,7 @@ class Comparison:
     target: float | None = None
     measure: str = "wall_ms"
     speed_up: bool = False
-    """Whether the ratio is theirs over ours, and the target a least value."""
+    """Whether the ratio says how many times faster ours is, and the target is a least value."""
 
 
 class Results:
@@ -69,7 +69,7 @@ class Results:
 
 
 def comparisons(results: Results) -> Iterator[Comparison]:
-    for group in (against_peers, row_by_row, growth, age, memory, csv_import, startup, tpch):
+    for group in (against_peers, row_by_row, growth, age, memory, csv_import, startup, tpch, load):
         yield from (row for row in group(results) if row.ours is not None)
 
 
@@ -150,3 +150,26 @@ def tpch(r: Results) -> Iterator[Comparison]:
             yield Comparison("TPC-H, all 22 queries, with DuckDB's answers", label, ours, against, theirs, 1.25)
             worst = max(pairs, key=lambda n: pairs[n][0] / pairs[n][1])
             yield Comparison(f"TPC-H, the worst ratio: query {worst}", label, pairs[worst][0], against, pairs[worst][1])
+
+
+def load(r: Results) -> Iterator[Comparison]:
+    def row(name: str, step: str, against: str, other: str, measure: str, target: float | None = None) -> Comparison:
+        ours, theirs = (r.get("load", SMALL, each, measure) for each in (step, other))
+        return Comparison(name, f"{SMALL:,}", ours, against, theirs, target, measure, measure == "per_second")
+
+    yield row("Server, 32 mixed clients: calls", "server_mixed", "embedded", "embedded_mixed", "per_second")
+    for kind in ("read", "commit", "update", "merge"):
+        for name, measure in (("p50", "wall_ms"), ("p99", "p99_wall_ms")):
+            yield row(f"Of those: {kind}, {name}", f"server_{kind}", "embedded", f"embedded_{kind}", measure)
+    ending, middle = "server_memory_end", "server_memory_middle"
+    yield row("Server's memory in the last third after its restart", ending, "middle third", middle, "peak_mib", 1.25)
+    yield row("Server's peak memory", "server_restart", "at the end", ending, "peak_mib")
+    for place, target in (("server", 3), ("embedded", None)):
+        for where, name in (("one branch", "one_branch"), ("a branch each", "own_branch")):
+            label, step, one = (
+                f"Commits of 32 clients on {where}, {place}",
+                f"{place}_commits_{name}",
+                f"{place}_commits_1",
+            )
+            yield row(label, step, "one client", one, "per_second", target)
+            yield row("Of those: sharing the disk's sync", step, "one client", one, "commits_per_sync")

@@ -10,7 +10,10 @@ from pathlib import Path
 import pytest
 
 import ontoworld as ow
+from servers import postgres, postgres_url, s3, s3_env, shared_store  # noqa: F401
 from shop import open_shop
+
+pytest_plugins = ["stores"]
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 
@@ -18,18 +21,19 @@ REPOSITORY = Path(__file__).resolve().parent.parent
 @pytest.fixture(autouse=True)
 def _no_ambient_defaults(monkeypatch):
     """Keeps a developer's own settings from pointing a test at a real store."""
-    for name in ("ONTO_STORE", "ONTO_WORLD", "ONTO_BRANCH", "ONTO_TOKEN"):
+    for name in ("ONTO_STORE", "ONTO_WORLD", "ONTO_BRANCH", "ONTO_TOKEN", "ONTO_FILES", "ONTO_TLS_CA"):
         monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture
 def store_path(tmp_path):
+    """The folder of the store. A test that asks for it runs on no other kind."""
     return tmp_path / "store"
 
 
 @pytest.fixture
-def store(store_path):
-    return ow.connect(store_path)
+def store(store_location):
+    return ow.connect(store_location)
 
 
 @pytest.fixture
@@ -76,7 +80,7 @@ class Outcome:
 
 
 @pytest.fixture
-def onto(store_path, tmp_path):
+def onto(store_location, tmp_path):
     """Runs `onto` in `tmp_path` on the test's store, and checks its exit status unless `status=None`."""
 
     def run(*arguments, status=0, input=None, env=None, cwd=tmp_path):
@@ -85,7 +89,7 @@ def onto(store_path, tmp_path):
             input=input.encode() if isinstance(input, str) else input or b"",
             capture_output=True,
             cwd=cwd,
-            env={**os.environ, "ONTO_STORE": str(store_path), "NO_COLOR": "1", **(env or {})},
+            env={**os.environ, "ONTO_STORE": store_location, "NO_COLOR": "1", **(env or {})},
             timeout=300,
         )
         outcome = Outcome(done.returncode, done.stdout.decode(), done.stderr.decode())

@@ -1,5 +1,8 @@
-"""Real PostgreSQL and MariaDB servers on loopback, each in a temporary folder."""
+"""Real PostgreSQL, MariaDB and SeaweedFS servers on loopback, each in a temporary folder."""
 
+import json
+import hashlib
+import hmac
 import os
 import shutil
 import signal
@@ -7,12 +10,19 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+import uuid
+from collections.abc import Callable
+from base64 import b64encode
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from glob import glob
 from pathlib import Path
+from urllib.parse import quote
+from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
+
+import ontoworld as ow
 
 PASSWORD = "s3cret p@ss/word"
 
@@ -25,6 +35,7 @@ class Server:
     url: str
     password_variable: str
     client: list
+    restart: Callable | None = None
 
     def execute(self, script):
         done = subprocess.run(self.client, input=script, capture_output=True, encoding="utf-8")
@@ -32,19 +43,22 @@ class Server:
         return done.stdout
 
 
-def program(name, package):
+def program(name, package, source="Debian"):
     folders = [*sorted(glob("/usr/lib/postgresql/*/bin"), reverse=True), os.environ["PATH"], "/usr/sbin"]
     found = shutil.which(name, path=os.pathsep.join(folders))
     if not found:
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        give_up(f"{name} is not installed (Debian's {package} has it)")
+        give_up(f"{name} is not installed ({source}'s {package} has it)")
     return found
 
 
+def free_ports(count):
+    with ExitStack() as held:
+        return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    return free_ports(1)[0]
 
 
 @contextmanager
@@ -65,13 +79,22 @@ def serving(command, client, stop, folder, how):
             while subprocess.run(client, input=b"SELECT 1", capture_output=True).returncode:
                 assert process.poll() is None and time.monotonic() < deadline, (folder / "log").read_text()
                 time.sleep(0.1)
-            yield
+            yield process
         finally:
             process.send_signal(stop)
 
 
+def quick_verifier():
+    """`PASSWORD` as SCRAM stores it, with one round for the usual 4,096, which are slow in an unoptimised build."""
+    salt = os.urandom(16)
+    salted = hashlib.pbkdf2_hmac("sha256", PASSWORD.encode(), salt, 1)
+    client, server = (hmac.digest(salted, name, "sha256") for name in (b"Client Key", b"Server Key"))
+    salt, stored, server = (b64encode(part).decode() for part in (salt, hashlib.sha256(client).digest(), server))
+    return f"SCRAM-SHA-256$1:{salt}${stored}:{server}"
+
+
 @contextmanager
-def postgresql():
+def postgresql(*settings):
     initdb, postgres, psql = (program(name, "postgresql") for name in ("initdb", "postgres", "psql"))
     port = free_port()
     with workplace() as (folder, how):
@@ -89,12 +112,19 @@ def postgresql():
         command = [postgres, "-D", "data", "-F", "-h", "127.0.0.1", "-p", str(port), "-k", folder]
         # Unusual defaults, which a reader must not depend on.
         command += ["-c", "timezone=Asia/Tokyo", "-c", "datestyle=German"]
+        command += [part for setting in settings for part in ("-c", setting)]
         client = [psql, "-X", "-At", "-v", "ON_ERROR_STOP=1", "-h", folder, "-p", str(port)]
         admin = Server("", "", "", [*client, "-U", "admin", "postgres"])
-        with serving(command, admin.client, signal.SIGINT, folder, how):
-            admin.execute(f"CREATE USER reader PASSWORD '{PASSWORD}'; CREATE DATABASE shop OWNER reader;")
+        with ExitStack() as running:
+            # SIGQUIT stops it as a crash would, so a restart has to recover from the log.
+            def restart():
+                running.close()
+                running.enter_context(serving(command, admin.client, signal.SIGQUIT, folder, how))
+
+            restart()
+            admin.execute(f"CREATE USER reader PASSWORD '{quick_verifier()}'; CREATE DATABASE shop OWNER reader;")
             url = f"postgres://reader@127.0.0.1:{port}/shop"
-            yield Server("postgresql", url, "PGPASSWORD", [*client, "-U", "reader", "shop"])
+            yield Server("postgresql", url, "PGPASSWORD", [*client, "-U", "reader", "shop"], restart)
 
 
 @contextmanager
@@ -120,3 +150,133 @@ def mariadb():
             grant = f"GRANT ALL ON shop.* TO reader@'127.0.0.1' IDENTIFIED BY '{PASSWORD}';"
             Server("", "", "", client).execute(f"CREATE DATABASE shop CHARACTER SET utf8mb4; {grant}")
             yield Server("mariadb", f"mysql://reader@127.0.0.1:{port}/shop", "MYSQL_PWD", [*client, "shop"])
+
+
+@dataclass
+class S3:
+    """A running SeaweedFS with one bucket."""
+
+    endpoint: str
+    filer: str
+    bucket = "onto"
+    region = "us-east-1"
+    access_key = "onto-tests"
+    secret_key = "not-a-real-secret"
+
+    @property
+    def env(self):
+        """With keys and an endpoint given, no client looks for either anywhere else."""
+        return {
+            "AWS_ACCESS_KEY_ID": self.access_key,
+            "AWS_SECRET_ACCESS_KEY": self.secret_key,
+            "AWS_ENDPOINT_URL": self.endpoint,
+            "AWS_REGION": self.region,
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+
+    def ask_filer(self, method, path, data=None):
+        headers = {"Accept": "application/json", "Content-Type": "application/octet-stream"} if method != "POST" else {}
+        request = Request(f"{self.filer}/buckets/{self.bucket}/{path}", data, headers, method=method)
+        with build_opener(ProxyHandler({})).open(request, timeout=60) as reply:
+            return reply.read()
+
+    def keys(self, prefix):
+        """Every key under a prefix, as SeaweedFS itself lists them."""
+        entries = json.loads(self.ask_filer("GET", f"{prefix}/?limit=100000"))["Entries"] or []
+        found = [(entry["FullPath"].split("/", 3)[3], entry["Mode"] >> 31) for entry in entries]
+        return sorted(key for path, is_folder in found for key in (self.keys(path) if is_folder else [path]))
+
+
+@contextmanager
+def seaweedfs():
+    weed = program("weed", "seaweedfs", "conda-forge")
+    names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
+    ports = dict(zip(names, free_ports(len(names)), strict=True))
+    server = S3(f"http://127.0.0.1:{ports['s3.port']}", f"http://127.0.0.1:{ports['filer.port']}")
+    keys = [{"accessKey": server.access_key, "secretKey": server.secret_key}]
+    identity = {"name": "tests", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]}
+    with tempfile.TemporaryDirectory(prefix="onto-s3-") as name:
+        folder = Path(name)
+        (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        command = [weed, "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", f"-dir={folder}"]
+        command += ["-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-master.peers=none"]
+        command += ["-master.volumeSizeLimitMB=256", "-volume.max=64", "-volume.minFreeSpace=0"]
+        command += [f"-{part}.localSocket={folder}/{part}.sock" for part in ("filer", "s3")]
+        command += [f"-{name}={port}" for name, port in ports.items()]
+        with (folder / "log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log, cwd=folder) as process:
+            try:
+                deadline = time.monotonic() + 120
+                while not takes_writes(server, ports["s3.port"]):
+                    assert process.poll() is None and time.monotonic() < deadline, (folder / "log").read_text()
+                    time.sleep(0.2)
+                yield server
+            finally:
+                process.kill()
+
+
+def takes_writes(server, port):
+    try:
+        socket.create_connection(("127.0.0.1", port)).close()
+        server.ask_filer("PUT", "ready", bytes(4096))
+    except OSError:
+        return False
+    return True
+
+
+@dataclass
+class SharedStore:
+    """A store in PostgreSQL and S3. Another process needs `location`, and `env` in its environment."""
+
+    location: str
+    files: str
+    env: dict
+    schema: str
+
+    @classmethod
+    def named(cls, postgres_url, s3):
+        """The addresses of a store that does not exist yet."""
+        name = f"store_{uuid.uuid4().hex[:12]}"
+        return cls(f"{postgres_url}?schema={name}", f"s3://{s3.bucket}/{name}", s3.env, name)
+
+    def connect(self, **options):
+        return ow.connect(self.location, files=self.files, **options)
+
+
+def with_password(url):
+    return url.replace("@", f":{quote(PASSWORD, safe='')}@", 1)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with postgresql("max_connections=300") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres_url(postgres):
+    """The address of a database, with its password."""
+    return with_password(postgres.url)
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with seaweedfs() as server:
+        yield server
+
+
+@pytest.fixture
+def s3_env(s3, monkeypatch):
+    """Points this process, and those that it starts, at the tests' S3 and no other."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name, value in s3.env.items():
+        monkeypatch.setenv(name, value)
+    return s3
+
+
+@pytest.fixture
+def shared_store(postgres_url, s3_env):
+    """A new store with no worlds."""
+    store = SharedStore.named(postgres_url, s3_env)
+    store.connect()
+    return store

@@ -78,6 +78,7 @@ def test_the_budget_question():
     assert f"sales {before:,.0f} -> {after:,.0f}" in " ".join(printed.split())
 
 
+@pytest.mark.folder_only("the demo makes its own store")
 def test_the_demo_fits_one_screen_and_can_keep_its_store(onto, tmp_path):
     story = onto("demo", "--keep", "kept").stdout
     assert len(story.splitlines()) <= 45

@@ -88,11 +88,13 @@ def test_every_type_survives_every_format(world, awkward, tmp_path, name):
 
 
 @pytest.mark.parametrize("options", [{"null": "NULL"}, {"escape_formulas": True}, {"delimiter": "|"}], ids=str)
+@pytest.mark.folder_only("the caller writes the file")
 def test_csv_options_survive(world, awkward, tmp_path, options):
     assert_round_trip(world, tmp_path / "t.csv", **options)
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.json", "t.xlsx"])
+@pytest.mark.folder_only("the caller writes the file")
 def test_random_numbers_and_times_survive(world, main, tmp_path, name):
     chance = random.Random(1)
     define(main, x="float", d="decimal(15,4)", at="timestamp")

@@ -48,17 +48,20 @@ def scores(main):
 
 
 @pytest.mark.parametrize("form", FORMS)
+@pytest.mark.folder_only("the caller parses files before any store sees them")
 def test_ordinary_forms_read_alike(scores, tmp_path, form):
     scores.load("T", write(tmp_path, FORMS[form]))
     assert rows(scores) == EXPECTED
 
 
 @pytest.mark.parametrize("form", ["plain", "utf-16", "gzip"])
+@pytest.mark.folder_only("the caller parses files before any store sees them")
 def test_standard_input(scores, onto, form):
     onto("import", "T", "-", input=FORMS[form])
     assert rows(scores) == EXPECTED
 
 
+@pytest.mark.folder_only("the caller parses files before any store sees them")
 def test_other_encodings_must_be_named(scores, tmp_path):
     path = write(tmp_path, PLAIN.encode("cp1252"))
     message = refusal(scores, path)
@@ -139,6 +142,7 @@ def test_lines_count_as_an_editor_counts_them(scores, tmp_path, end):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.folder_only("the caller parses files before any store sees them")
 def test_random_text_reads_as_pythons_csv_module_wrote_it(main, tmp_path, seed):
     define(main, a="string", b="string")
     chance = random.Random(seed)

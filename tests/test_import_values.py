@@ -7,6 +7,8 @@ import pytest
 
 from tables import column, define, refusal, write
 
+pytestmark = pytest.mark.folder_only("the caller parses files before any store sees them")
+
 
 def one_column(folder, values, delimiter=","):
     lines = [f'{number}{delimiter}"{value}"' for number, value in enumerate(values)]

@@ -59,6 +59,7 @@ def references(schema):
         ([""], "string"),
     ],
 )
+@pytest.mark.folder_only("the caller parses files before any store sees them")
 def test_types(main, tmp_path, values, kind):
     path = write(tmp_path, "id\tv\n" + "".join(f"{row}\t{value}\n" for row, value in enumerate(values)), "t.tsv")
     assert kinds(ow.infer_schema(path)["entity"]["t"])["v"] == kind
@@ -198,10 +199,10 @@ def test_a_database_declares_its_own(main, tmp_path):
     assert main.get("line", (2, 1)) == {"a": 1, "b": 2, "owner": "007", "anything": 2.5}
 
 
-def test_northwind_in_one_command(onto, store_path, shared_data):
+def test_northwind_in_one_command(onto, store_location, shared_data):
     folder = shared_data / "northwind"
     onto("import", "--infer", folder, "--null", "NULL")
-    world = ow.connect(store_path).world("northwind")
+    world = ow.connect(store_location).world("northwind")
     main = world.branch("main")
     schema = main.schema()
     for path in folder.glob("*.csv"):

@@ -9,6 +9,8 @@ import servers
 from onto_transform import Input, Output, WorldTransform
 from tables import define, write
 
+pytestmark = pytest.mark.folder_only("the caller reads the source database")
+
 COMMON = {
     "big": ("BIGINT", "9007199254740993", 9007199254740993),
     "price": ("DECIMAL(20,2)", "123456789012345678.91", Decimal("123456789012345678.91")),

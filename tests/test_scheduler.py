@@ -76,8 +76,8 @@ def wait_until(condition):
 
 
 @contextmanager
-def scheduler(store_path, *arguments):
-    command = [sys.executable, "-m", "ontoworld", "--store", store_path, "schedule", *arguments]
+def scheduler(store_location, *arguments):
+    command = [sys.executable, "-m", "ontoworld", "--store", store_location, "schedule", *arguments]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         try:
             yield process
@@ -117,11 +117,11 @@ def test_a_scheduled_pipeline_feeds_the_transforms(main, jobs, onto):
     assert main.get("Total", "all")["value"] == 30
 
 
-def test_watch_follows_edits_until_ctrl_c(main, jobs, store_path):
+def test_watch_follows_edits_until_ctrl_c(main, jobs, store_location):
     def total():
         return (main.get("Total", "all") or {}).get("value")
 
-    with scheduler(store_path, jobs, "--watch", "--poll", "50ms") as process:
+    with scheduler(store_location, jobs, "--watch", "--poll", "50ms") as process:
         wait_until(lambda: total() == 20)
         main.sql("INSERT INTO Reading (id, value) VALUES ('r2', 1)")
         wait_until(lambda: total() == 22)

@@ -9,11 +9,11 @@ import ontoworld as ow
 COUNTER = {"entity": {"Counter": {"properties": {"id": "int", "n": "int"}}}}
 
 
-@pytest.mark.parametrize("location", ["postgres://user:secret@127.0.0.1/db", "grpc://127.0.0.1:7420"])
-def test_a_remote_location_is_refused_and_not_taken_for_a_folder(location, tmp_path, monkeypatch):
+@pytest.mark.parametrize("location", ["mysql://user:secret@127.0.0.1/db", "ftp://127.0.0.1"])
+def test_an_unknown_kind_of_location_is_refused_and_not_taken_for_a_folder(location, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    with pytest.raises(ow.OntoError, match="not supported in this version") as refusal:
+    with pytest.raises(ow.InvalidError, match=location.split(":")[0]) as refusal:
         ow.connect(location)
 
     assert "secret" not in str(refusal.value)

@@ -12,9 +12,9 @@ import ontoworld as ow
 from sql_oracle import Twins, refused, rows
 
 
-@pytest.fixture(scope="module")
-def shop(tmp_path_factory):
-    return Twins(ow.connect(tmp_path_factory.mktemp("sql")).create_world("shop").branch("main")).branch
+@pytest.fixture
+def shop(built_once):
+    return built_once(Twins).branch
 
 
 @pytest.mark.parametrize(
@@ -170,16 +170,16 @@ def test_metrics_are_checked_and_follow_the_ref(world, main):
         main.metric("boxs")
 
 
-def in_a_new_process(store_path, code, **environment):
+def in_a_new_process(store_location, code, **environment):
     script = (
         f"import os, signal, sys, ontoworld as ow\nmain = ow.connect(sys.argv[1]).world('test').branch('main')\n{code}"
     )
-    command = [sys.executable, "-c", script, store_path]
+    command = [sys.executable, "-c", script, store_location]
     return subprocess.run(command, capture_output=True, text=True, timeout=200, env=os.environ | environment)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_sql_works_in_a_forked_child(world, store_path):
+def test_sql_works_in_a_forked_child(world, store_location):
     code = """
 main.sql('SELECT 1')
 if os.fork() == 0:
@@ -187,11 +187,11 @@ if os.fork() == 0:
     os._exit(main.sql('SELECT 40 + 2')[0][0].as_py())
 print(os.waitstatus_to_exitcode(os.wait()[1]))
 """
-    assert in_a_new_process(store_path, code).stdout == "42\n"
+    assert in_a_new_process(store_location, code).stdout == "42\n"
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs timers")
-def test_an_endless_query_can_be_interrupted(world, store_path):
+def test_an_endless_query_can_be_interrupted(world, store_location):
     code = """
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 signal.setitimer(signal.ITIMER_REAL, 1)
@@ -200,7 +200,7 @@ try:
 except KeyboardInterrupt:
     print(main.sql('SELECT 7')[0][0])
 """
-    assert in_a_new_process(store_path, code).stdout == "7\n"
+    assert in_a_new_process(store_location, code).stdout == "7\n"
 
 
 def test_sorts_and_joins_larger_than_the_memory_pool_finish(world, store_path):

@@ -9,21 +9,29 @@ import ontoworld as ow
 from sql_oracle import Twins, rows
 
 
-@pytest.fixture(scope="module")
-def shop(tmp_path_factory):
-    """Some rows are in the base files and some in layers over them."""
-    twins = Twins(ow.connect(tmp_path_factory.mktemp("sql")).create_world("shop").branch("main"))
+def in_layers(main):
+    twins = Twins(main)
     twins.write("""UPDATE "Order" SET customer_id = 'c3' WHERE id % 11 = 0""")
     twins.write('DELETE FROM "Order" WHERE id % 13 = 5')
     return twins
 
 
-@pytest.fixture(scope="module")
-def large(tmp_path_factory):
-    """Enough orders to be read on several cores."""
-    twins = Twins(ow.connect(tmp_path_factory.mktemp("sql")).create_world("shop").branch("main"), 300, 40_000)
+def with_many_orders(main):
+    twins = Twins(main, 300, 40_000)
     twins.write("""UPDATE "Order" SET customer_id = 'c250' WHERE id IN (5, 20000, 39999)""")
     return twins
+
+
+@pytest.fixture
+def shop(built_once):
+    """Some rows are in the base files and some in layers over them."""
+    return built_once(in_layers)
+
+
+@pytest.fixture
+def large(built_once):
+    """Enough orders to be read on several cores."""
+    return built_once(with_many_orders)
 
 
 @pytest.mark.parametrize(

@@ -173,3 +173,7 @@ class IoStats:
     bytes_written: int
     pages_decoded: int
     cached_bytes: int
+    get_requests: int
+    put_requests: int
+    list_requests: int
+    delete_requests: int

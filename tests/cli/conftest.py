@@ -47,7 +47,7 @@ def bank(main, tmp_path):
 class Terminal:
     """`onto` running with a pseudo-terminal for all three streams."""
 
-    def __init__(self, arguments, store_path, cwd):
+    def __init__(self, arguments, store_location, cwd):
         self.screen, child = pty.openpty()
         self.seen = b""
         kept = {name: value for name, value in os.environ.items() if name not in ("NO_COLOR", "CLICOLOR")}
@@ -57,7 +57,7 @@ class Terminal:
             stdout=child,
             stderr=child,
             cwd=cwd,
-            env={**kept, "ONTO_STORE": str(store_path), "TERM": "xterm"},
+            env={**kept, "ONTO_STORE": store_location, "TERM": "xterm"},
         )
         os.close(child)
 
@@ -82,11 +82,11 @@ class Terminal:
 
 
 @pytest.fixture
-def terminal(store_path, tmp_path):
+def terminal(store_location, tmp_path):
     started = []
 
     def start(*arguments):
-        started.append(Terminal(arguments, store_path, tmp_path))
+        started.append(Terminal(arguments, store_location, tmp_path))
         return started[-1]
 
     yield start

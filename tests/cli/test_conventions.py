@@ -33,6 +33,7 @@ def test_reading_a_store_that_is_not_there_does_not_make_one(onto, store_path):
     assert not store_path.exists()
 
 
+@pytest.mark.folder_only("the default store is a folder")
 def test_the_default_store_is_in_the_working_directory(onto, tmp_path):
     onto("world", "create", "here", env={"ONTO_STORE": ""})
     assert [world["name"] for world in onto("--store", tmp_path / ".onto", "world", "list", "--json").json()] == [
@@ -51,6 +52,7 @@ def test_the_default_store_is_in_the_working_directory(onto, tmp_path):
         ["gc", "--keep", "3m"],
     ],
 )
+@pytest.mark.folder_only("no store is opened")
 def test_wrong_usage_exits_with_2(onto, arguments):
     outcome = onto(*arguments, status=2)
     assert outcome.stdout == ""
@@ -82,20 +84,20 @@ def test_errors_are_json_under_json(onto, bank):
     "arguments",
     [["sql", "SELECT * FROM Customer"], ["export", "Customer", "-"], ["diff", "main~1"], ["diff", "main~1", "--json"]],
 )
-def test_a_closed_pipe_is_quiet(bank, store_path, arguments):
+def test_a_closed_pipe_is_quiet(bank, store_location, arguments):
     bank.load("Customer", pa.table({"id": [f"customer {n}" for n in range(3000)]}))
     reader, writer = os.pipe()
     os.close(reader)
-    command = [sys.executable, "-m", "ontoworld", "--store", store_path, *arguments]
+    command = [sys.executable, "-m", "ontoworld", "--store", store_location, *arguments]
     done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, b"")
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full")
-def test_output_that_cannot_be_written_is_a_failure(bank, store_path):
+def test_output_that_cannot_be_written_is_a_failure(bank, store_location):
     with open("/dev/full", "wb") as full:
-        command = [sys.executable, "-m", "ontoworld", "--store", store_path, "log"]
+        command = [sys.executable, "-m", "ontoworld", "--store", store_location, "log"]
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE)
     assert done.returncode == 1
     assert b"No space left" in done.stderr
@@ -169,6 +171,7 @@ def test_ctrl_c_lands_nothing(terminal, bank, tmp_path):
     assert bank.head.id == before
 
 
+@pytest.mark.folder_only("no store is opened")
 def test_every_command_is_in_the_manual_and_in_completions(onto):
     listing = onto("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
     commands = set(re.findall(r"^  ([a-z-]+) ", listing, re.MULTILINE)) - {"help"}

@@ -71,11 +71,15 @@ def test_null_and_the_text_null_look_different(onto, world):
     assert shown.splitlines()[1].split()[:4] == ["null", '"null"', '""', "1"]
 
 
-def test_sql_writes_with_parameters_an_author_and_a_message(onto, bank):
+def test_sql_writes_with_parameters_an_author_and_a_message(onto, bank, recorded_author):
     arguments = ["sql", "-", "-p", "name=O'Neil; --", "-m", "Rename", "--author", "kim", "--json"]
     written = onto(*arguments, input="-- two of them\nUPDATE Customer SET name = $name WHERE score > 0").json()
     assert (written["rows"], written["commit"]["id"]) == (2, bank.head.id)
-    assert (bank.head.author, bank.head.message, bank.get("Customer", "b")["name"]) == ("kim", "Rename", "O'Neil; --")
+    assert (bank.head.author, bank.head.message, bank.get("Customer", "b")["name"]) == (
+        recorded_author("kim"),
+        "Rename",
+        "O'Neil; --",
+    )
 
 
 def test_import_dry_run_rejects_and_replace(onto, bank, tmp_path):

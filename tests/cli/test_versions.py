@@ -108,7 +108,8 @@ def test_the_time_in_the_log_finds_its_commit(onto, dev):
     assert onto("log", commit, "--json").json()[0]["id"] == dev.head.id
 
 
-def test_cherry_pick_revert_restore_and_history(onto, bank, dev):
+def test_cherry_pick_revert_restore_and_history(onto, bank, dev, recorded_author):
+    kim, lee, max_ = map(recorded_author, ["kim", "lee", "max"])
     onto("release", "create", "v1")
     onto("cherry-pick", "dev", "--author", "kim")
     assert bank.get("Customer", "d") is not None
@@ -117,12 +118,12 @@ def test_cherry_pick_revert_restore_and_history(onto, bank, dev):
     assert "+ d" in onto("restore", "dev", "--dry-run").stdout
 
     history = onto("history", "Customer", "d", "--json").json()
-    assert [(entry["change"], entry["commit"]["author"]) for entry in history] == [("deleted", "lee"), ("added", "kim")]
+    assert [(entry["change"], entry["commit"]["author"]) for entry in history] == [("deleted", lee), ("added", kim)]
     onto("sql", "UPDATE Customer SET score = 1 WHERE id = 'a'", "--author", "max")
     blame = {
         line.split()[0]: line.split()[4] for line in onto("history", "Customer", "a", "--blame").stdout.splitlines()
     }
-    assert (blame["name"], blame["score"]) == ("lee", "max")
+    assert (blame["name"], blame["score"]) == (lee, max_)
     onto("restore", "v1")
     assert bank.get("Customer", "a")["score"] == 10
     assert "in the history of main" in onto("history", "Customer", "nobody", status=1).stderr

@@ -9,7 +9,7 @@ import ontoworld as ow
 from shop import column, put, refused, remove, schema_with
 
 
-def test_many_writes_make_one_commit(shop):
+def test_many_writes_make_one_commit(shop, recorded_author):
     before = shop.head
     with shop.transaction("Several things", author="ann") as tx:
         tx.upsert("Customer", {"id": "d", "name": "Di"})
@@ -19,7 +19,7 @@ def test_many_writes_make_one_commit(shop):
         tx.sql("UPDATE Customer SET name = name || '!' WHERE id IN ('d', 'e')")
     head = shop.head
     assert tx.result == head
-    assert (head.parents, head.message, head.author) == ((before.id,), "Several things", "ann")
+    assert (head.parents, head.message, head.author) == ((before.id,), "Several things", recorded_author("ann"))
     assert column(shop, "name") == {"a": "Anne", "b": "Bob", "d": "Di!", "e": "Ed!"}
     change = head.changes["Customer"]
     assert (change.added, change.modified, change.deleted) == (2, 1, 1)

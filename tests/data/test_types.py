@@ -39,13 +39,13 @@ def declare(branch, value_type, key_type="int"):
 
 
 @pytest.mark.parametrize("value_type", EXACT)
-def test_values_come_back_exactly_from_a_reopened_store(store_path, main, value_type):
+def test_values_come_back_exactly_from_a_reopened_store(store_location, main, value_type):
     declare(main, value_type)
     values = [*EXACT[value_type], None]
     with main.transaction("Write") as tx:
         for key, value in enumerate(values):
             tx.upsert("T", {"id": key, "v": value})
-    reopened = ow.connect(store_path).world("test").branch("main")
+    reopened = ow.connect(store_location).world("test").branch("main")
     read = [reopened.get("T", key)["v"] for key in range(len(values))]
     assert read == values
     assert [type(value) for value in read] == [type(value) for value in values]

@@ -14,7 +14,7 @@ from shop import column
 
 
 @pytest.fixture
-def start(store_path, main):
+def start(store_location, tmp_path, main):
     """Starts one of the programs in workers.py. Whatever still runs at the end of the test is killed."""
     main.apply_schema(
         {
@@ -28,10 +28,10 @@ def start(store_path, main):
 
     def run(program, name, count=0):
         # A file never fills up, as an unread pipe would.
-        output = store_path.parent / f"{name}.out"
+        output = tmp_path / f"{name}.out"
         with output.open("w") as file:
             process = subprocess.Popen(
-                [sys.executable, workers.__file__, program, store_path, name, str(count)], stdout=file
+                [sys.executable, workers.__file__, program, store_location, name, str(count)], stdout=file
             )
         process.acknowledged = lambda: [line.split() for line in output.read_text().splitlines()]
         started.append(process)

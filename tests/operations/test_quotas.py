@@ -70,12 +70,12 @@ def test_raising_a_limit_resumes_unless_a_person_suspended(world, shop):
     assert world.status == "SUSPENDED"
 
 
-def test_exactly_one_of_many_concurrent_writes_crosses_the_limit(store_path, world, shop):
+def test_exactly_one_of_many_concurrent_writes_crosses_the_limit(store_location, world, shop):
     world.set_quota(entities=10)
 
     def add(number):
         try:
-            put(ow.connect(store_path).world("test").branch("main"), f"new{number}")
+            put(ow.connect(store_location).world("test").branch("main"), f"new{number}")
         except ow.QuotaError:
             return False
         return True

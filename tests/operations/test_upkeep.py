@@ -39,9 +39,9 @@ def reopen(path):
 
 
 @pytest.fixture
-def store(store_path):
-    """A store in which a few rows already go to files of their own."""
-    return ow.Store(_native.Store.tiny(str(store_path)))
+def store(store_location):
+    """A store in which a few rows already go to files of their own. A server keeps its own thresholds."""
+    return ow.Store(_native.Store.tiny(store_location))
 
 
 @pytest.fixture
@@ -67,50 +67,50 @@ def test_without_retention_history_stays_and_a_deleted_branch_goes(store_path, w
     assert contents(reopen(store_path).at("main~1")) == noise(0)
 
 
-def test_retention_prunes_only_older_commits_and_keeps_the_log(store_path, world, loaded):
+def test_retention_prunes_only_older_commits_and_keeps_the_log(store_location, world, loaded):
     overwrite(loaded, 1)
     log = loaded.log()
     assert world.gc(keep=timedelta(days=1)).commits_pruned == 0
     assert world.gc(keep=NOTHING).bytes_freed > ROWS * 16
     assert loaded.log() == log
     with pytest.raises(ow.NotFoundError):
-        reopen(store_path).at("main~1")
-    assert contents(reopen(store_path).at("main")) == noise(1)
+        reopen(store_location).at("main~1")
+    assert contents(reopen(store_location).at("main")) == noise(1)
     world.verify()
 
 
 @pytest.mark.parametrize("holder", ["create_release", "create_scenario", "create_branch"])
-def test_data_held_only_by_a_ref_survives(store_path, world, loaded, holder):
+def test_data_held_only_by_a_ref_survives(store_location, world, loaded, holder):
     held = getattr(world, holder)("held")
     overwrite(loaded, 1)
     world.gc(keep=NOTHING)
-    assert contents(reopen(store_path).at(held.name)) == noise(0)
+    assert contents(reopen(store_location).at(held.name)) == noise(0)
 
 
-def test_a_merge_base_survives(store_path, world, loaded):
+def test_a_merge_base_survives(store_location, world, loaded):
     world.create_branch("dev").sql("UPDATE T SET v = 'dev' WHERE id = 1")
     loaded.sql("UPDATE T SET v = 'main' WHERE id <> 1")
     loaded.compact()
     world.gc(keep=NOTHING)
-    assert reopen(store_path).merge("dev").merged
+    assert reopen(store_location).merge("dev").merged
     assert contents(loaded)["v"][:3] == ["main", "dev", "main"]
 
 
-def test_an_open_snapshot_survives(store_path, world, loaded):
-    snapshot = reopen(store_path).at("main")
+def test_an_open_snapshot_survives(store_location, world, loaded):
+    snapshot = reopen(store_location).at("main")
     overwrite(loaded, 1)
     world.gc(keep=NOTHING)
     assert contents(snapshot) == noise(0)
 
 
-def test_files_written_but_not_yet_committed_survive(store_path, world, loaded):
+def test_files_written_but_not_yet_committed_survive(store_location, world, loaded):
     with loaded.transaction("Slow") as tx:
         tx.load("T", noise(1))
-        reopen(store_path).gc(keep=NOTHING)
-    assert contents(reopen(store_path).at("main")) == noise(1)
+        reopen(store_location).gc(keep=NOTHING)
+    assert contents(reopen(store_location).at("main")) == noise(1)
 
 
-def test_data_held_only_by_a_run_in_progress_survives(store_path, world, loaded):
+def test_data_held_only_by_a_run_in_progress_survives(store_location, world, loaded):
     seen = []
 
     @ow.WorldTransform(name="slow", volatile=True)
@@ -118,12 +118,12 @@ def test_data_held_only_by_a_run_in_progress_survives(store_path, world, loaded)
         source = ow.Input("T")
 
         def compute(self, ctx):
-            other = reopen(store_path)
+            other = reopen(store_location)
             overwrite(other.branch("main"), 1)
             other.gc(keep=NOTHING)
             seen.append(ctx.read(self.source).to_arrow().to_pydict())
 
-    reopen(store_path).branch("main").run(Slow).raise_for_status()
+    reopen(store_location).branch("main").run(Slow).raise_for_status()
     assert seen == [noise(0)]
 
 
@@ -165,6 +165,7 @@ def test_a_backup_taken_beside_a_writer_is_a_whole_store(store, store_path, tmp_
     assert restored.branch("main").load("T", noise(4)).commit
 
 
+@pytest.mark.folder_only("only a folder has backups")
 def test_a_backup_never_overwrites(store, world, tmp_path):
     (tmp_path / "full").mkdir()
     (tmp_path / "full" / "notes.txt").write_text("mine")

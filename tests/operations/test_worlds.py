@@ -33,11 +33,16 @@ def test_a_name_is_taken_in_any_letter_case(store, world, name):
         store.create_world(name)
 
 
-def test_deleting_a_world_frees_its_files_and_its_name(store, store_path, world, shop):
+def test_deleting_a_world_frees_its_files(store, store_path, shop):
     shop.load("Customer", {"id": [f"c{number}" for number in range(20_000)]})
     assert list(store_path.rglob("*.parquet"))
     store.delete_world("test")
-    assert (world.status, store.worlds(), list(store_path.rglob("*.parquet"))) == ("DELETED", [], [])
+    assert list(store_path.rglob("*.parquet")) == []
+
+
+def test_deleting_a_world_frees_its_name(store, world, shop):
+    store.delete_world("test")
+    assert (world.status, store.worlds()) == ("DELETED", [])
 
     again = open_shop(store.create_world("test").branch("main"))
     with pytest.raises(ow.NotFoundError):
@@ -49,7 +54,8 @@ def test_a_tenant_has_a_limit_on_worlds(store, world):
     store.set_world_limit(1)
     with pytest.raises(ow.QuotaError):
         store.create_world("second")
-    store.create_world("theirs", tenant="acme")
+    if store.principal is None:
+        store.create_world("theirs", tenant="acme")
     store.delete_world("test")
     store.create_world("second")
 

@@ -178,20 +178,20 @@ def test_ctrl_c_stops_a_long_write_and_other_threads_run_meanwhile(shop):
     ],
     ids=["library", "command"],
 )
-def test_reading_one_entity_imports_nothing_heavy(store_path, shop, code):
-    program = f"import sys; STORE = {str(store_path)!r}; {code}; print(*sys.modules)"
+def test_reading_one_entity_imports_nothing_heavy(store_location, shop, code):
+    program = f"import sys; STORE = {store_location!r}; {code}; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert not {"pyarrow", "numpy", "cloudpickle", "asyncio", "multiprocessing"} & set(modules)
 
 
 @pytest.mark.parametrize("bad", [-1, 1.5, float("nan"), "3", True])
-def test_a_bad_number_is_refused_naming_its_argument(store, store_path, world, shop, bad):
+def test_a_bad_number_is_refused_naming_its_argument(store, store_location, world, shop, bad):
     calls = [
         ("limit", lambda: shop.log(limit=bad)),
         ("limit", lambda: shop.history("Customer", "a", limit=bad)),
         ("limit", lambda: store.set_world_limit(bad)),
         ("entities", lambda: world.set_quota(entities=bad)),
-        ("memory_bytes", lambda: ow.connect(store_path, memory_bytes=bad)),
+        ("memory_bytes", lambda: ow.connect(store_location, memory_bytes=bad)),
         ("keep", lambda: world.gc(keep=bad)),
     ]
     for name, call in calls:

@@ -120,6 +120,7 @@ def project(tmp_path, monkeypatch):
         ("scoring.py", '"first"', '"second"', "up_to_date"),
     ],
 )
+@pytest.mark.folder_only("the caller works out a fingerprint, from files beside the store")
 def test_edits(bank, project, file, old, new, mode):
     def run():
         (result,) = bank.run_all(project / "scoring.py")
@@ -131,6 +132,7 @@ def test_edits(bank, project, file, old, new, mode):
     assert run() == mode
 
 
+@pytest.mark.folder_only("the caller works out a fingerprint, from files beside the store")
 def test_scripts_and_the_command_agree_in_any_process(bank, project, onto):
     def script(seed):
         environment = {**os.environ, "PYTHONHASHSEED": seed}

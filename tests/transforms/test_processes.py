@@ -126,7 +126,7 @@ class Stall:
 print("loaded", file=open("loads", "a"), flush=True)
 if __name__ == "__main__":
     try:
-        ow.connect("store").world("test").branch("main").run(Stall, workers=int(sys.argv[1]), shard_size=5)
+        ow.connect().world("test").branch("main").run(Stall, workers=int(sys.argv[1]), shard_size=5)
     except KeyboardInterrupt:
         print("interrupted")
 """
@@ -143,7 +143,7 @@ def is_running(pid):
 
 
 @pytest.fixture
-def stalled(bank, tmp_path):
+def stalled(bank, store_location, tmp_path):
     """Starts a command on the script, and returns once that many processes are inside `compute`."""
     (tmp_path / "stall.py").write_text(SCRIPT)
     started = []
@@ -152,6 +152,7 @@ def stalled(bank, tmp_path):
         process = subprocess.Popen(
             [sys.executable, *arguments],
             cwd=tmp_path,
+            env={**os.environ, "ONTO_STORE": store_location},
             text=True,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -181,7 +182,7 @@ def test_ctrl_c_raises_in_the_caller_and_leaves_nothing(stalled, unchanged, tmp_
 
 def test_ctrl_c_stops_the_command(stalled, unchanged):
     with unchanged():
-        process, _ = stalled(["-m", "ontoworld", "--store", "store", "run", "stall.py"], 1)
+        process, _ = stalled(["-m", "ontoworld", "run", "stall.py"], 1)
         process.send_signal(signal.SIGINT)
         _, errors = process.communicate(timeout=60)
     assert process.returncode != 0 and "Traceback" not in errors

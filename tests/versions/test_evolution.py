@@ -150,8 +150,7 @@ def test_a_type_added_again_merges_with_a_side_that_knows_both_as_one(world, mai
     main.apply_schema({}, allow_drop=True)
     main.apply_schema(schema)
     kept.cherry_pick(main.head.id)
-    kept.sql("INSERT INTO T VALUES (1, 10)")
-    main.sql("INSERT INTO T VALUES (2, 20)")
+    main.sql("INSERT INTO T VALUES (1, 10), (2, 20)")
 
     assert world.merge(source, into=target).merged
     assert world.merge(target, into="earlier").merged

@@ -25,7 +25,7 @@ def by_symbol(rows):
     return {row["Symbol"]: {name: value or None for name, value in row.items() if name} for row in rows}
 
 
-def test_each_diff_matches_and_each_version_reads_back_after_gc(store_path, world, main, shared_data):
+def test_each_diff_matches_and_each_version_reads_back_after_gc(store_location, world, main, shared_data):
     folder = shared_data / "sp500-history"
     versions = read(folder / "EXPECTED_DIFFS.tsv", "\t")
     assert len(versions) == 60
@@ -49,7 +49,7 @@ def test_each_diff_matches_and_each_version_reads_back_after_gc(store_path, worl
     main.compact()
     world.gc()
     world.gc(keep=timedelta(days=1))
-    reopened = ow.connect(store_path).world("test")
+    reopened = ow.connect(store_location).world("test")
     reopened.verify()
     for name, commit in commits.items():
         assert by_symbol(reopened.at(commit).sql("SELECT * FROM Company").to_pylist()) == companies[name], name

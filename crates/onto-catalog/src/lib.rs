@@ -4,6 +4,7 @@
 //! about those rows live in `onto-core`.
 
 mod cell;
+mod postgres;
 mod sqlite;
 mod tables;
 mod tx;
@@ -14,10 +15,12 @@ pub use cell::{Cell, Row};
 use onto_model::Result;
 pub use sqlite::{FORMAT_VERSION, SqliteCatalog, close_idle_connections};
 pub use tables::{
-    Attempt, CommitNode, NewCommitRow, ObjectRow, RefNumber, RefRow, RefType, Version, WorldNumber, WorldRow,
+    Attempt, CommitNode, Cursor, Cut, Page, Renumbering, NewCommitRow, ObjectRow, RefNumber, RefRow, RefType, Version, WorldNumber, WorldRow,
     WorldState,
 };
 pub use tx::Tx;
+
+pub use self::postgres::{Held, PostgresAddress, PostgresCatalog, Presence, StoreIdentity};
 
 /// What a session may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +39,11 @@ pub enum Access {
 pub trait Catalog: Send + Sync {
     /// Starts a session. Dropping it without [`Session::commit`] undoes its writes.
     fn begin(&self, access: Access) -> Result<Box<dyn Session + '_>>;
+
+    /// As [`Self::begin`], for a session that keeps to one world. It need not wait for the writers of others.
+    fn begin_in(&self, _world: WorldNumber, access: Access) -> Result<Box<dyn Session + '_>> {
+        self.begin(access)
+    }
 
     /// How many [`Access::WriteShared`] sessions have been committed with another's sync.
     fn syncs_saved(&self) -> u64 {

@@ -3,7 +3,7 @@
 use onto_model::Result;
 
 use crate::cell::{FromCell, damaged};
-use crate::{Access, Catalog, Cell, Row, Session};
+use crate::{Access, Catalog, Cell, Row, Session, WorldNumber};
 
 /// Typed access to the catalog's tables. Dropping it without [`Tx::commit`] undoes its writes.
 pub struct Tx<'a> {
@@ -14,6 +14,11 @@ impl<'a> Tx<'a> {
     /// Starts a session.
     pub fn begin(catalog: &'a dyn Catalog, access: Access) -> Result<Self> {
         Ok(Self { session: catalog.begin(access)? })
+    }
+
+    /// Starts a session that keeps to one world.
+    pub fn begin_in(catalog: &'a dyn Catalog, world: WorldNumber, access: Access) -> Result<Self> {
+        Ok(Self { session: catalog.begin_in(world, access)? })
     }
 
     /// Makes the writes visible. After an error they may or may not have landed.

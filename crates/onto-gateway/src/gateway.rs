@@ -9,12 +9,13 @@ use onto_service::EmbeddedStore;
 use tokio_util::sync::CancellationToken;
 
 use crate::admission::Admission;
-use crate::{Caller, Held, Limits, Metrics};
+use crate::{Caller, Held, Hosted, Limits, Metrics};
 
 /// A store with the limits and the figures of the server that serves it. Clones share them all.
 #[derive(Clone)]
 pub struct Gateway {
     shared: Arc<Shared>,
+    hosted: Hosted,
 }
 
 struct Shared {
@@ -31,7 +32,18 @@ impl Gateway {
     pub fn new(store: EmbeddedStore, limits: Limits) -> Self {
         let (admission, metrics) = (Admission::new(limits), Metrics::new(store.clone()));
         let (stopping, aborting) = (CancellationToken::new(), CancellationToken::new());
-        Self { shared: Arc::new(Shared { store, limits, admission, metrics, stopping, aborting }) }
+        Self { shared: Arc::new(Shared { store, limits, admission, metrics, stopping, aborting }), hosted: Hosted::default() }
+    }
+
+    /// The same gateway with the operator's transforms.
+    #[must_use]
+    pub fn with_hosted(self, hosted: Hosted) -> Self {
+        Self { hosted, ..self }
+    }
+
+    /// The operator's transforms.
+    pub fn hosted(&self) -> &Hosted {
+        &self.hosted
     }
 
     /// What it refuses to go beyond.

@@ -5,6 +5,7 @@
 mod admission;
 mod caller;
 mod gateway;
+mod hosted;
 mod limits;
 mod metrics;
 mod status;
@@ -12,6 +13,7 @@ mod status;
 pub use admission::Held;
 pub use caller::{Caller, Items};
 pub use gateway::Gateway;
+pub use hosted::Hosted;
 pub use limits::Limits;
 pub use metrics::Metrics;
 pub use status::http_status;

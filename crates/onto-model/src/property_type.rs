@@ -103,7 +103,8 @@ impl PropertyType {
         })
     }
 
-    pub(crate) fn holds_json(&self) -> bool {
+    /// Whether it is `json`, or a list or map of that.
+    pub fn holds_json(&self) -> bool {
         match self {
             Self::List(item) | Self::Map(item) => item.holds_json(),
             other => *other == Self::Json,

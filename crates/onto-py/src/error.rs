@@ -43,3 +43,8 @@ fn own_error(exception: &Bound<'_, PyAny>) -> Option<Error> {
     let message = exception.getattr("message").ok()?.extract().ok()?;
     Some(Error { kind, message, hint: exception.getattr("hint").ok()?.extract().ok()? })
 }
+
+/// Calls into Python from the engine.
+pub fn in_python<T>(call: impl FnOnce(Python<'_>) -> PyResult<T>) -> onto_model::Result<T> {
+    Python::attach(|py| call(py).map_err(|exception| from_python(py, exception)))
+}

@@ -1,6 +1,7 @@
 //! The OntoWorld server: gRPC, Flight SQL, Iceberg REST and Nessie on one port.
 
 mod flight;
+mod grpc;
 mod iceberg;
 mod listener;
 mod logs;

@@ -24,7 +24,7 @@ pub(crate) fn of(surfaces: Surfaces, gateway: &Gateway, console: &Console) -> Re
 
 fn grpc_routes(gateway: &Gateway) -> Result<Router> {
     let routes = Routes::default();
-    // ADD: let routes = crate::grpc::add(routes, gateway)?;
+    let routes = crate::grpc::add(routes, gateway)?;
     let routes = crate::flight::add(routes, gateway);
     Ok(routes.prepare().into_axum_router())
 }

@@ -57,8 +57,7 @@ impl Surface {
         };
         let code = status.as_u16();
         match self {
-            Self::Grpc | Self::Flight => tonic::Status::unknown(error.message) /*TMP*/
-                .into_http(),
+            Self::Grpc | Self::Flight => onto_proto::to_status(error).into_http(),
             Self::Iceberg => {
                 let body = json!({ "error": { "message": message, "type": "BadRequestException", "code": code } });
                 (status, Json(body)).into_response()

@@ -97,7 +97,7 @@ impl Keeper {
         if compacted == Some(true) {
             tracing::info!(tenant, world = name, "compacted");
         }
-        let report = self.attempt("gc", Some(info), || world.gc(None, false))?;
+        let report = self.attempt("gc", Some(info), || world.core(Role::Admin)?.routine_gc())?;
         if report.bytes_freed > 0 {
             tracing::info!(tenant, world = name, files = report.files_removed, bytes = report.bytes_freed, "collected");
         }

@@ -1,29 +1,39 @@
 //! Choosing an implementation by a store's location.
 
-use std::path::Path;
 use std::sync::Arc;
 
+use onto_core::{Store, StoreLocation, StoreOptions};
 use onto_model::{Error, Result};
+use onto_sql::SqlRules;
 
 use crate::embedded::EmbeddedStore;
 use crate::{ConnectOptions, Service};
 
-/// Opens the store in a folder.
+/// Opens a store in a folder, or in PostgreSQL and S3.
 pub fn connect(location: &str, options: &ConnectOptions) -> Result<Arc<dyn Service>> {
-    if location.is_empty() {
-        return Err(Error::invalid("the store's location is empty").with_hint("give a folder, such as .onto"));
+    Ok(Arc::new(EmbeddedStore::open(location, options)?))
+}
+
+impl EmbeddedStore {
+    /// Opens a store directly, with every right.
+    pub fn open(location: &str, options: &ConnectOptions) -> Result<Self> {
+        let location = StoreLocation::parse(location, options.files.as_deref())?;
+        let author = options.author.clone().unwrap_or_else(default_author);
+        let mut tuning = options.tuning.unwrap_or_default();
+        if let Some(bytes) = options.memory_bytes.map(Ok).or_else(default_memory_bytes).transpose()? {
+            tuning.memory_bytes = bytes;
+        }
+        let core_options = StoreOptions {
+            create: !options.must_exist,
+            tuning,
+            rules: Some(Arc::new(SqlRules::default())),
+            check_metrics: onto_sql::check_metrics,
+            ..Default::default()
+        };
+        let store = Store::open_at(&location, core_options)?;
+        let location = store.location().to_string();
+        Ok(Self::new(store, &location, &author))
     }
-    // The rest of an address may hold a password, so only its scheme is shown.
-    if let Some((scheme, _)) = location.split_once("://").filter(|(scheme, _)| !scheme.contains('/')) {
-        return Err(Error::invalid(format!("{scheme}:// stores are not supported in this version"))
-            .with_hint("give the path of a folder"));
-    }
-    let author = options.author.clone().unwrap_or_else(default_author);
-    let mut tuning = options.tuning.unwrap_or_default();
-    if let Some(bytes) = options.memory_bytes.map(Ok).or_else(default_memory_bytes).transpose()? {
-        tuning.memory_bytes = bytes;
-    }
-    Ok(Arc::new(EmbeddedStore::open(Path::new(location), author, tuning, options.must_exist)?))
 }
 
 fn default_memory_bytes() -> Option<Result<usize>> {

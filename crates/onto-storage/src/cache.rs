@@ -9,6 +9,8 @@ use quick_cache::sync::DefaultLifecycle;
 use quick_cache::{OptionsBuilder, Weighter};
 use serde::{Deserialize, Serialize};
 
+use crate::s3::Requests;
+
 /// Which decoded part of an object.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Part {
@@ -20,6 +22,10 @@ pub(crate) enum Part {
     /// A page of a segment or index, as encoded sort keys.
     SortKeys {
         page: u32,
+    },
+    /// Undecoded bytes of a distant file.
+    Block {
+        number: u64,
     },
 }
 
@@ -43,6 +49,14 @@ pub struct IoStats {
     pub pages_decoded: u64,
     /// What the cache holds now.
     pub cached_bytes: u64,
+    /// Reads sent to S3. Like the other requests, they include retries.
+    pub get_requests: u64,
+    /// Writes sent to S3.
+    pub put_requests: u64,
+    /// Pages of listings asked of S3.
+    pub list_requests: u64,
+    /// Deletions sent to S3, each of up to a thousand files.
+    pub delete_requests: u64,
 }
 
 /// The cache of one store.
@@ -51,6 +65,7 @@ pub struct Cache {
     pub(crate) bytes_read: AtomicU64,
     pub(crate) bytes_written: AtomicU64,
     pub(crate) pages_decoded: AtomicU64,
+    pub(crate) requests: Arc<Requests>,
 }
 
 impl Cache {
@@ -72,7 +87,13 @@ impl Cache {
                 quick_cache::sync::Cache::with(items, bytes as u64, ByBytes, Default::default(), Default::default())
             }
         };
-        Self { entries, bytes_read: 0.into(), bytes_written: 0.into(), pages_decoded: 0.into() }
+        Self {
+            entries,
+            bytes_read: 0.into(),
+            bytes_written: 0.into(),
+            pages_decoded: 0.into(),
+            requests: Arc::default(),
+        }
     }
 
     /// The work done so far.
@@ -82,6 +103,10 @@ impl Cache {
             bytes_written: self.bytes_written.load(Relaxed),
             pages_decoded: self.pages_decoded.load(Relaxed),
             cached_bytes: self.entries.weight(),
+            get_requests: self.requests.get.load(Relaxed),
+            put_requests: self.requests.put.load(Relaxed),
+            list_requests: self.requests.list.load(Relaxed),
+            delete_requests: self.requests.delete.load(Relaxed),
         }
     }
 

@@ -4,9 +4,12 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use onto_model::{Error, ObjectId, Result};
+
+use crate::views::{LocalViews, VIEWS_FOLDER, ViewFiles};
 
 /// What a file holds, which its extension shows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -26,6 +29,17 @@ impl FileKind {
     }
 }
 
+pub(crate) fn file_name(id: ObjectId, kind: FileKind) -> String {
+    format!("{id}.{}", kind.extension())
+}
+
+/// `None` for a name that the store did not give.
+pub(crate) fn parse_file_name(name: &str) -> Option<(ObjectId, FileKind)> {
+    let (stem, extension) = name.split_once('.')?;
+    let kind = [FileKind::Parquet, FileKind::Blob].into_iter().find(|kind| kind.extension() == extension)?;
+    Some((stem.parse().ok()?, kind))
+}
+
 /// A file as listed.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct StoredFile {
@@ -40,12 +54,24 @@ pub trait FileStore: Send + Sync {
     fn put(&self, id: ObjectId, kind: FileKind, bytes: &[u8]) -> Result<()>;
     /// Exactly these bytes. A file that is missing or too short is corrupt.
     fn read(&self, id: ObjectId, kind: FileKind, range: Range<u64>) -> Result<Bytes>;
+    /// Where a read has a high fixed cost, how much is worth fetching at once and keeping.
+    fn block_bytes(&self) -> Option<u64> {
+        None
+    }
     /// Every file, published or not.
     fn list(&self) -> Result<Vec<StoredFile>>;
     /// Deleting a file that is gone succeeds.
     fn delete(&self, id: ObjectId, kind: FileKind) -> Result<()>;
+    /// As [`Self::delete`], for many.
+    fn delete_all(&self, files: &[StoredFile]) -> Result<()> {
+        files.iter().try_for_each(|file| self.delete(file.id, file.kind))
+    }
     /// The file's path or address, for messages.
     fn locate(&self, id: ObjectId, kind: FileKind) -> String;
+    /// The place beside these files for what other engines read, if there is one.
+    fn views(&self) -> Option<Arc<dyn ViewFiles>> {
+        None
+    }
 }
 
 /// A [`FileStore`] in one folder, which must exist before the first write.
@@ -67,7 +93,7 @@ impl LocalFiles {
     }
 
     fn path(&self, id: ObjectId, kind: FileKind) -> PathBuf {
-        self.folder.join(format!("{id}.{}", kind.extension()))
+        self.folder.join(file_name(id, kind))
     }
 }
 
@@ -101,12 +127,8 @@ impl FileStore for LocalFiles {
         let mut files = Vec::new();
         for entry in unless_gone(fs::read_dir(&self.folder)).map_err(failed)?.into_iter().flatten() {
             let entry = entry.map_err(failed)?;
-            let name = entry.file_name();
-            let Some((stem, extension)) = name.to_str().and_then(|name| name.split_once('.')) else { continue };
-            let kind = [FileKind::Parquet, FileKind::Blob].into_iter().find(|kind| kind.extension() == extension);
-            if let (Ok(id), Some(kind), Some(metadata)) =
-                (stem.parse(), kind, unless_gone(entry.metadata()).map_err(failed)?)
-            {
+            let Some((id, kind)) = entry.file_name().to_str().and_then(parse_file_name) else { continue };
+            if let Some(metadata) = unless_gone(entry.metadata()).map_err(failed)? {
                 files.push(StoredFile { id, kind, bytes: metadata.len() });
             }
         }
@@ -122,9 +144,13 @@ impl FileStore for LocalFiles {
     fn locate(&self, id: ObjectId, kind: FileKind) -> String {
         self.path(id, kind).display().to_string()
     }
+
+    fn views(&self) -> Option<Arc<dyn ViewFiles>> {
+        Some(Arc::new(LocalViews(self.folder.join(VIEWS_FOLDER))))
+    }
 }
 
-fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+pub(crate) fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
         other => other.map(Some),

@@ -12,7 +12,7 @@ use arrow::datatypes::{UInt8Type, UInt64Type};
 use onto_model::{EntityType, Error, Keys, PropertyId, Result, key};
 
 use crate::cache::Part;
-use crate::sort::{keys_of, sorted_order};
+use crate::sort::{ascending_rows, keys_of};
 use crate::state::LayerRef;
 use crate::{FileKind, Objects, ipc, mask};
 
@@ -184,7 +184,7 @@ impl Layer {
 impl ValueIndex {
     fn new(values: &ArrayRef, wanted: &BooleanBuffer) -> Result<Self> {
         let encoded = key::encode(std::slice::from_ref(values))?;
-        let mut rows = sorted_order(&encoded).unwrap_or_else(|| (0..encoded.len() as u32).collect());
+        let mut rows = ascending_rows(&encoded);
         rows.retain(|row| wanted.value(*row as usize) && encoded.is_valid(*row as usize));
         Ok(Self(encoded, rows))
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
-use onto_model::{Digest, Error, ObjectId, Result};
+use onto_model::{Digest, Error, ErrorKind, ObjectId, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::files::damaged;
@@ -15,6 +15,11 @@ use crate::{Cache, FileKind, FileStore, Tuning};
 pub trait InlineObjects: Send + Sync {
     /// `None` if no published commit has it.
     fn read(&self, id: ObjectId) -> Result<Option<Bytes>>;
+
+    /// Whether the catalog knows for certain that it does not list this object, inline or as a file.
+    fn lacks(&self, _id: ObjectId) -> bool {
+        false
+    }
 }
 
 /// Names an object and vouches for its content.
@@ -141,7 +146,18 @@ impl Objects {
 
     pub(crate) fn read(&self, id: ObjectId, kind: FileKind, range: Range<u64>) -> Result<Bytes> {
         self.cache().bytes_read.fetch_add(range.end - range.start, Relaxed);
-        self.files().read(id, kind, range)
+        self.fetch(id, kind, range)
+    }
+
+    /// A file that is gone from the catalog too is no damage: `gc` took it from a process that had lost its lease.
+    pub(crate) fn fetch(&self, id: ObjectId, kind: FileKind, range: Range<u64>) -> Result<Bytes> {
+        self.files().read(id, kind, range).map_err(|error| match error.kind {
+            ErrorKind::Corrupt if self.0.inline.lacks(id) => {
+                Error::conflict(format!("{} was removed while it was in use", self.files().locate(id, kind)))
+                    .with_hint("its world was deleted, or gc ran while this process was cut off; try again")
+            }
+            _ => error,
+        })
     }
 
     /// Part of a Parquet file.

@@ -2,7 +2,7 @@
 
 use axum::body::Bytes;
 use axum::extract::{FromRequest, Request};
-use axum::http::{Uri, header};
+use axum::http::{HeaderValue, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use onto_gateway::Caller;
 use onto_model::{Error, ErrorKind, Monitor, Result};
@@ -45,7 +45,10 @@ impl FromRequest<Console> for Arrival {
         let page = page.and_then(|page| page.path_and_query().map(ToString::to_string));
         let page = page.filter(|page| is_local_path(page)).unwrap_or_else(|| "/".into());
 
-        let (caller, session, form_token) = if let Some(bearer) = head.headers.get(header::AUTHORIZATION) {
+        // A proxy in front may have a sign-in of its own, under another scheme.
+        let is_bearer = |value: &&HeaderValue| value.as_bytes().to_ascii_lowercase().starts_with(b"bearer ");
+        let bearer = head.headers.get(header::AUTHORIZATION).filter(is_bearer);
+        let (caller, session, form_token) = if let Some(bearer) = bearer {
             (console.gateway.caller(&head.headers).map_err(refuse)?, None, form_token(bearer.as_bytes()))
         } else {
             let id = sign_in::cookie_id(console, &head).unwrap_or_default();

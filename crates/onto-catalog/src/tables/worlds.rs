@@ -12,6 +12,13 @@ use crate::{Row, Tx};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct WorldNumber(i64);
 
+impl WorldNumber {
+    /// A positive number that names its lock.
+    pub(crate) fn lock_key(self) -> i64 {
+        self.0.rem_euclid(i32::MAX.into()) + 1
+    }
+}
+
 stored_as!(WorldNumber, Integer, |number| number.0, |number| Some(WorldNumber(number)));
 stored_as!(WorldStatus, Text, |status| status.as_str(), |text| text.parse().ok());
 stored_as!(Suspension, Text, |cause| cause.as_str(), |text| text.parse().ok());

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::claim::{Claim, SLOT_BYTES};
 
 /// A file that is locked for as long as its owner is at work.
-pub(crate) struct Holder {
+pub(super) struct HolderFile {
     name: String,
     path: PathBuf,
     file: File,
@@ -25,7 +25,7 @@ struct Slots {
     free: Vec<u64>,
 }
 
-impl Holder {
+impl HolderFile {
     pub(super) fn create(folder: &Path) -> io::Result<Self> {
         if let Err(cause) = fs::create_dir(folder)
             && cause.kind() != io::ErrorKind::AlreadyExists
@@ -70,7 +70,7 @@ impl Holder {
     }
 }
 
-impl Drop for Holder {
+impl Drop for HolderFile {
     fn drop(&mut self) {
         if self.is_of_this_process() {
             // A file that stays is unlocked, and the next clean-up removes it.
@@ -81,7 +81,7 @@ impl Drop for Holder {
 
 /// One claim's place in its holder's file.
 pub(super) struct Slot {
-    holder: Arc<Holder>,
+    holder: Arc<HolderFile>,
     number: u64,
 }
 

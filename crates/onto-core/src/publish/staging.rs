@@ -101,5 +101,5 @@ impl<'a> Staging<'a> {
 
 pub(super) fn lease_lost() -> Error {
     Error::conflict("nothing was written, because gc may have removed data that this write needs")
-        .with_hint("try again; if the system's clock was set back, run `onto gc` first")
+        .with_hint("try again; if it recurs, set this machine's clock right and run `onto gc`")
 }

@@ -16,6 +16,11 @@ impl Store {
     ///
     /// Readers and writers go on meanwhile; `gc` waits.
     pub fn backup(&self, destination: impl AsRef<Path>) -> Result<()> {
+        if self.location().is_shared() {
+            return Err(Error::invalid("a store in PostgreSQL and S3 is not backed up by this command").with_hint(
+                "copy each world to a folder with `onto world copy`, or use pg_dump and a bucket with versioning",
+            ));
+        }
         let given = destination.as_ref();
         let destination = std::path::absolute(given).map_err(failed("back up to", given))?;
         let entries = unless_gone(fs::read_dir(&destination)).map_err(failed("back up to", given))?;

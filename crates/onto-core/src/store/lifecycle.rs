@@ -3,14 +3,10 @@
 //! Creation and deletion each take two catalog transactions, with the work on the folder between them. The first
 //! names a lease, so that if the process dies another can tell, and finish the job.
 
-use std::fs;
-
 use onto_catalog::{Access, Tx, WorldRow};
 use onto_model::records::{NewWorld, WorldInfo, WorldStatus};
 use onto_model::{Error, Result};
-use onto_storage::LocalFiles;
 
-use super::{WORLDS_FOLDER, create_folder, failed, unless_gone, world_folder};
 use crate::refs::names::check_world_name;
 use crate::{Store, World};
 
@@ -18,20 +14,24 @@ impl Store {
     /// Makes a world whose `main` has one empty commit.
     pub fn create_world(&self, new: NewWorld) -> Result<World> {
         check_world_name(&new.name)?;
-        self.try_to_clean_up();
         let NewWorld { name, description, tenant, creator } = new;
         let (id, created_at) = (uuid::Uuid::now_v7().to_string(), self.now());
         let status = WorldStatus::Creating;
         let info = WorldInfo { id, name, description, tenant, creator, status, suspension: None, created_at };
+        self.make_world(&info, |world| world.activate(&info))
+    }
 
+    /// Adds a world that is being created, and has `fill` make it active. If that fails, the world is removed.
+    pub(super) fn make_world(&self, info: &WorldInfo, fill: impl FnOnce(&World) -> Result<()>) -> Result<World> {
+        self.try_to_clean_up();
         let holder = self.leases().new_holder()?;
         let tx = self.begin(Access::Write)?;
-        check_room_for(&tx, &info)?;
-        let number = tx.insert_world(&info, holder.name())?;
+        check_room_for(&tx, info)?;
+        let number = tx.insert_world(info, holder.name())?;
         tx.commit()?;
 
-        let world = World::new(self.clone(), number, &info);
-        let made = create_folder(&world_folder(self.path(), &info.id)).and_then(|()| world.activate(&info));
+        let world = World::new(self.clone(), number, info);
+        let made = self.0.home.make_room(&info.id).and_then(|()| fill(&world));
         if made.is_err() {
             drop(holder);
             self.try_to_clean_up();
@@ -67,6 +67,7 @@ impl Store {
         let holder = self.leases().new_holder()?;
         let tx = self.begin(Access::Write)?;
         let row = find(&tx, tenant, name)?;
+        self.record_attempt(&tx, None)?;
         self.remove_world(tx, &row, holder.name())
     }
 
@@ -77,11 +78,8 @@ impl Store {
         tx.commit()?;
 
         let files = self.files(&row.info.id);
-        files.list()?.into_iter().try_for_each(|file| files.delete(file.id, file.kind))?;
-        let folder = world_folder(self.path(), &row.info.id);
-        unless_gone(fs::remove_dir_all(&folder)).map_err(failed("remove", &folder))?;
-        let worlds = self.path().join(WORLDS_FOLDER);
-        unless_gone(LocalFiles::sync_folder(&worlds)).map_err(failed("sync", &worlds))?;
+        files.delete_all(&files.list()?)?;
+        self.0.home.remove(&row.info.id)?;
 
         let tx = self.begin(Access::Write)?;
         tx.set_world_status(row.number, WorldStatus::Deleted, None)?;

@@ -1,18 +1,23 @@
 //! A store: the catalog, the worlds' folders, and what a process keeps in memory about them.
 
+mod backend;
 mod backup;
 mod clean_up;
+mod copy;
 mod lifecycle;
+mod location;
 mod options;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use backend::{Backend, Home};
 use chrono::{DateTime, SubsecRound, Utc};
-use onto_catalog::{Access, Catalog, SqliteCatalog, Tx};
+pub use location::StoreLocation;
+use onto_catalog::{Access, Attempt, Catalog, Tx};
 use onto_model::{Error, Result};
-use onto_storage::{Cache, FileStore, LocalFiles};
+use onto_storage::{Bucket, Cache, FileStore, LocalFiles};
 pub use options::{Clock, Hooks, StoreOptions};
 
 use crate::lease::Leases;
@@ -20,17 +25,18 @@ use crate::world::Decoded;
 
 const CATALOG_FILE: &str = "catalog.sqlite";
 const WORLDS_FOLDER: &str = "worlds";
-const LEASES_FOLDER: &str = "leases";
 
 /// Where worlds live. Many threads and processes may use one at once.
 #[derive(Clone)]
-pub struct Store(Arc<Parts>);
+pub struct Store(Arc<Parts>, Option<Arc<Attempt>>);
 
 struct Parts {
-    path: PathBuf,
+    location: StoreLocation,
+    home: Home,
+    work_folder: PathBuf,
     options: StoreOptions,
     catalog: Arc<dyn Catalog>,
-    leases: Leases,
+    leases: Arc<dyn Leases>,
     cache: Arc<Cache>,
     decoded: Decoded,
 }
@@ -38,34 +44,42 @@ struct Parts {
 impl Store {
     /// Opens the store in a folder, and cleans up after processes that died.
     pub fn open(path: impl AsRef<Path>, options: StoreOptions) -> Result<Self> {
-        let given = path.as_ref();
-        let path = std::path::absolute(given).map_err(failed("open the store", given))?;
-        if !path.join(CATALOG_FILE).exists() {
-            if !options.create {
-                return Err(Error::not_found(format!("there is no store at {}", given.display()))
-                    .with_hint("create a world to make one, or name another folder"));
-            }
-            create_folder(&path)?;
-        }
-        let mut catalog: Arc<dyn Catalog> = Arc::new(SqliteCatalog::open(&path.join(CATALOG_FILE))?);
+        Self::open_at(&StoreLocation::Folder(path.as_ref().into()), options)
+    }
+
+    /// As [`Self::open`], for a store of either kind.
+    pub fn open_at(location: &StoreLocation, options: StoreOptions) -> Result<Self> {
+        let cache = Arc::new(Cache::new(options.tuning.cache_bytes()));
+        let Backend { location, mut catalog, leases, home } = Backend::open(location, options.create, &cache)?;
         if let Some(hooks) = &options.hooks {
             catalog = hooks.catalog(catalog);
         }
-        let store = Self(Arc::new(Parts {
-            leases: Leases::new(path.join(LEASES_FOLDER)),
-            cache: Arc::new(Cache::new(options.tuning.cache_bytes())),
-            decoded: Decoded::default(),
-            path,
-            options,
-            catalog,
-        }));
+        let work_folder = match &home {
+            Home::Folder(path) => path.clone(),
+            Home::Bucket(_) => std::env::temp_dir(),
+        };
+        let parts = Parts { location, home, work_folder, options, catalog, leases, cache, decoded: Decoded::default() };
+        let store = Self(Arc::new(parts), None);
         store.try_to_clean_up();
         Ok(store)
     }
 
-    /// The store's folder, as an absolute path.
-    pub fn path(&self) -> &Path {
-        &self.0.path
+    /// Where it is, in a form that does not depend on the working directory.
+    pub fn location(&self) -> &StoreLocation {
+        &self.0.location
+    }
+
+    /// Where to spill to disk: the store's folder, or for a shared store the system's temporary one.
+    pub fn work_folder(&self) -> &Path {
+        &self.0.work_folder
+    }
+
+    /// The bucket that holds its files, if it is a shared store.
+    pub fn bucket(&self) -> Option<&Bucket> {
+        match &self.0.home {
+            Home::Folder(_) => None,
+            Home::Bucket(bucket) => Some(bucket),
+        }
     }
 
     /// The options that it was opened with.
@@ -83,6 +97,15 @@ impl Store {
         self.options().clock.as_ref().map_or_else(Utc::now, |clock| clock()).trunc_subsecs(6)
     }
 
+    /// The try at a write that this handle was made for; see [`Self::once`].
+    pub(crate) fn attempt(&self) -> Option<&Arc<Attempt>> {
+        self.1.as_ref()
+    }
+
+    pub(crate) fn with_attempt(&self, attempt: Option<Arc<Attempt>>) -> Self {
+        Self(self.0.clone(), attempt)
+    }
+
     pub(crate) fn catalog(&self) -> &Arc<dyn Catalog> {
         &self.0.catalog
     }
@@ -91,8 +114,8 @@ impl Store {
         Tx::begin(self.catalog().as_ref(), access)
     }
 
-    pub(crate) fn leases(&self) -> &Leases {
-        &self.0.leases
+    pub(crate) fn leases(&self) -> &dyn Leases {
+        self.0.leases.as_ref()
     }
 
     pub(crate) fn decoded(&self) -> &Decoded {
@@ -100,7 +123,7 @@ impl Store {
     }
 
     pub(crate) fn files(&self, world_id: &str) -> Arc<dyn FileStore> {
-        let files = Arc::new(LocalFiles::new(world_folder(self.path(), world_id)));
+        let files = self.0.home.files(world_id);
         match &self.options().hooks {
             Some(hooks) => hooks.files(files),
             None => files,
@@ -110,7 +133,7 @@ impl Store {
 
 impl std::fmt::Debug for Store {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_tuple("Store").field(&self.path()).finish()
+        formatter.debug_tuple("Store").field(self.location()).finish()
     }
 }
 

@@ -29,6 +29,17 @@ pub struct GcOptions {
 impl World {
     /// Frees what no ref, reader or writer needs.
     pub fn gc(&self, options: GcOptions) -> Result<GcReport> {
+        self.collect(options, false)
+    }
+
+    /// A `gc` that nobody asked for, which keeps all history.
+    ///
+    /// Another engine may be reading the files made for it, so those stay unless a file goes that they could name.
+    pub fn routine_gc(&self) -> Result<GcReport> {
+        self.collect(GcOptions::default(), true)
+    }
+
+    fn collect(&self, options: GcOptions, spare_views: bool) -> Result<GcReport> {
         let _alone = UpkeepLock::exclusive(self.store())?;
         if !options.dry_run {
             self.store().clean_up()?;
@@ -46,6 +57,8 @@ impl World {
         let mut live = Live::new(self);
         retention.kept.iter().try_for_each(|manifest| live.mark(*manifest))?;
         let mut files = self.objects().files().list()?;
+        let views = self.objects().files().views();
+        let cached = views.as_ref().map_or(Ok(Vec::new()), |views| views.list())?;
 
         let (tx, state) = self.write(Access::Write)?;
         if options.dry_run {
@@ -61,15 +74,22 @@ impl World {
         let inline = || dead.iter().filter(|object| !object.is_file);
         (report.files_removed, report.objects_removed) = (files.len() as u64, inline().count() as u64);
         report.bytes_freed = files.iter().map(|file| file.bytes).chain(inline().map(|object| object.size)).sum();
+        let (views, cached) = if spare_views && files.is_empty() { (None, Vec::new()) } else { (views, cached) };
+        report.files_removed += cached.len() as u64;
+        report.bytes_freed += cached.iter().map(|file| file.bytes).sum::<u64>();
         if options.dry_run {
             return Ok(report);
         }
         dead.iter().try_for_each(|object| tx.delete_object(self.number(), object.id))?;
         let storage_bytes = kept.iter().map(|object| object.size).sum();
-        self.settle(&tx, WorldState { storage_bytes, swept_before: horizon, ..state })?;
+        // A writer that lost its lease may since have claimed its time again, but what went meanwhile is still gone.
+        // Only a clock that was set back takes this back.
+        let swept_before = horizon.max(state.swept_before.min(self.store().leases().now()?));
+        self.settle(&tx, WorldState { storage_bytes, swept_before, ..state })?;
         tx.commit()?;
 
-        files.iter().try_for_each(|file| self.objects().files().delete(file.id, file.kind))?;
+        self.objects().files().delete_all(&files)?;
+        views.iter().try_for_each(|views| views.clear())?;
         self.store().try_to_reclaim_space();
         Ok(report)
     }
@@ -78,7 +98,7 @@ impl World {
     fn horizon(&self) -> Result<DateTime<Utc>> {
         // Ids tell the time to the millisecond, and a file written just before this call should count as older.
         std::thread::sleep(Duration::from_millis(1));
-        let now = Utc::now().trunc_subsecs(3);
+        let now = self.store().leases().now()?.trunc_subsecs(3);
         let writers = self.store().leases().claims()?.into_iter().filter_map(|claim| match claim {
             Claim::Writing { world, since } if world == self.digest() => Some(since),
             _ => None,

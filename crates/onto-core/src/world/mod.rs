@@ -106,7 +106,7 @@ impl World {
         leases.claim(Claim::Writing { world: self.digest(), since: Utc::now() })
     }
 
-    /// A folder on the store's disk that goes when it is dropped, or after this process has died.
+    /// A folder that goes when it is dropped. In a store on a local disk it also goes after this process has died.
     pub fn scratch_folder(&self) -> Result<TempDir> {
         self.store().leases().scratch_folder()
     }
@@ -126,7 +126,7 @@ impl World {
 
     /// Starts a transaction on a world that still exists.
     pub(crate) fn write(&self, access: Access) -> Result<(Tx<'_>, WorldState)> {
-        let tx = self.store().begin(access)?;
+        let tx = Tx::begin_in(self.store().catalog().as_ref(), self.number(), access)?;
         let state = self.state(&tx)?;
         // An unsynced write is only a step towards what was asked for, and a shared one records its own writers.
         if access == Access::Write {
@@ -170,5 +170,9 @@ struct InCatalog {
 impl InlineObjects for InCatalog {
     fn read(&self, id: ObjectId) -> Result<Option<Bytes>> {
         Ok(Tx::begin(self.catalog.as_ref(), Access::Read)?.object_content(self.world, id)?.map(Bytes::from))
+    }
+
+    fn lacks(&self, id: ObjectId) -> bool {
+        Tx::begin(self.catalog.as_ref(), Access::Read).and_then(|tx| tx.has_object(self.world, id)) == Ok(false)
     }
 }

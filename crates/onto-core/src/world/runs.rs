@@ -66,7 +66,7 @@ impl World {
 
     pub(crate) fn put_run(&self, tx: &Tx<'_>, run: &RunRecord) -> Result<()> {
         let holder = (run.status == RunStatus::Running).then(|| self.store().leases().process_holder()).transpose()?;
-        tx.put_run(self.number(), run, holder.as_deref().map(Holder::name))
+        tx.put_run(self.number(), run, holder.as_deref())
     }
 
     /// The run with this id, or the only one whose id begins so.

@@ -12,6 +12,7 @@ mod model;
 mod names;
 mod quotas;
 mod runs;
+mod site;
 mod support;
 mod time;
 mod together;

@@ -22,7 +22,7 @@ pub fn from_python(object: &Bound<'_, PyAny>, kind: Option<&PropertyType>) -> Py
 /// The value of an object as one of `kind`.
 pub fn fitted(object: &Bound<'_, PyAny>, kind: &PropertyType) -> Result<Value> {
     let value = read(object, 0)?;
-    if holds_json(kind) {
+    if kind.holds_json() {
         require_json(&value)?;
     }
     pairs_as_maps(value, kind).coerce(kind)
@@ -65,13 +65,6 @@ fn pairs_as_maps(value: Value, kind: &PropertyType) -> Value {
             items.iter().map(entry).collect::<Option<_>>().map_or(Value::List(items), Value::Map)
         }
         (other, _) => other,
-    }
-}
-
-fn holds_json(kind: &PropertyType) -> bool {
-    match kind {
-        PropertyType::List(item) | PropertyType::Map(item) => holds_json(item),
-        other => *other == PropertyType::Json,
     }
 }
 

@@ -64,7 +64,7 @@ async fn unless_stalled(request: Request, limit: Duration, next: Next) -> Respon
                 let chunk = match timeout(limit, chunks.next()).await {
                     Ok(chunk) => chunk,
                     Err(_) if answered.load(Ordering::Relaxed) => chunks.next().await,
-                    Err(_) => Some(Err(axum::Error::new(too_slow(limit) /*TMP*/))),
+                    Err(_) => Some(Err(axum::Error::new(onto_proto::to_status(too_slow(limit))))),
                 };
                 chunk.map(|chunk| (chunk, (chunks, answered)))
             })

@@ -1,14 +1,15 @@
 //! A store and its worlds.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use onto_model::Result;
-use onto_model::records::WorldInfo;
+use onto_model::records::{NewToken, Principal, TokenInfo, WorldInfo};
 
 use super::{Data, Operations, Scenarios, Transforms, Versions};
 
 /// How to open a store.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct ConnectOptions {
     /// Who is named in commits. If `None`: `ONTO_AUTHOR`, else the operating system's user.
     pub author: Option<String>,
@@ -18,6 +19,12 @@ pub struct ConnectOptions {
     pub memory_bytes: Option<usize>,
     /// The storage thresholds, in place of the defaults.
     pub tuning: Option<crate::Tuning>,
+    /// The secret that signs in to a server.
+    pub token: Option<String>,
+    /// Where the files of a new PostgreSQL store go, such as `s3://bucket/prefix`.
+    pub files: Option<String>,
+    /// A PEM file of the authorities that may sign a server's certificate, in place of the system's.
+    pub tls_ca: Option<PathBuf>,
 }
 
 /// A store: where worlds live.
@@ -27,6 +34,18 @@ pub trait Service: Send + Sync {
 
     /// Who is named in this connection's commits.
     fn author(&self) -> &str;
+
+    /// Whom this connection's token stands for; `None` for a store that was opened directly.
+    fn principal(&self) -> Option<&Principal>;
+
+    /// Makes a token, and returns it with its secret, which cannot be had again.
+    fn create_token(&self, new: NewToken) -> Result<(TokenInfo, String)>;
+
+    /// The tokens, oldest first, with those that have expired or were revoked.
+    fn tokens(&self) -> Result<Vec<TokenInfo>>;
+
+    /// Stops the token with this id from working.
+    fn revoke_token(&self, id: &str) -> Result<()>;
 
     /// Makes a world with an empty `main`. Without a tenant, it belongs to the default one.
     fn create_world(&self, name: &str, description: &str, tenant: Option<&str>) -> Result<Arc<dyn World>>;
@@ -45,6 +64,11 @@ pub trait Service: Send + Sync {
 
     /// Writes a consistent copy of the store into a new folder, which is then a store itself.
     fn backup(&self, destination: &std::path::Path) -> Result<()>;
+
+    /// The store itself, if this process has opened it and no server stands between.
+    fn direct(&self) -> Option<&crate::EmbeddedStore> {
+        None
+    }
 
     /// The reading and writing that this connection has done so far.
     fn io_stats(&self) -> crate::IoStats;

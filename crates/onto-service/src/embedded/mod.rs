@@ -1,54 +1,44 @@
-//! The service of a store in a local folder, run inside the caller's process.
+//! The service of a store that is opened directly, run inside the caller's process.
 
+mod access;
+mod browse;
 mod data;
 mod difference;
+mod drivers;
 mod operations;
+mod review;
 mod scenarios;
+mod selection;
 mod snapshot;
 mod store;
 mod transaction;
 mod transforms;
 mod versions;
 
-use std::sync::Arc;
+use access::Author;
+pub use difference::of_preview;
+use onto_model::Result;
+use onto_model::records::Role;
+pub use browse::{EntityPage, Referrers, Sort, rows_of};
+pub use review::Review;
+pub use selection::{Adjustment, Filter, Selection, Test, identifier};
+pub use store::EmbeddedStore;
 
-use onto_core::NewRef;
-use onto_model::CommitInfo;
-use onto_model::merge::MergeOptions;
-pub(crate) use store::EmbeddedStore;
+use crate::World;
 
-use crate::{CommitRequest, RunOptions, World};
-
-/// Who a connection writes as, wherever a request names nobody.
+/// A world of an [`EmbeddedStore`], as that connection may use it.
 #[derive(Clone)]
-struct Author(Arc<str>);
-
-impl Author {
-    fn unless(&self, named: &str) -> String {
-        if named.is_empty() { &self.0 } else { named }.to_owned()
-    }
-
-    fn commit(&self, request: &CommitRequest, default_message: &str) -> CommitInfo {
-        let author = self.unless(request.author.as_deref().unwrap_or_default());
-        CommitInfo::new(author, request.message.as_deref().unwrap_or(default_message))
-    }
-
-    fn merge(&self, options: &MergeOptions) -> MergeOptions {
-        MergeOptions { author: self.unless(&options.author), ..options.clone() }
-    }
-
-    fn run(&self, options: &RunOptions) -> RunOptions {
-        RunOptions { author: self.unless(&options.author), ..options.clone() }
-    }
-
-    fn new_ref(&self, name: &str, source: &str, description: &str) -> NewRef {
-        NewRef { description: description.into(), creator: self.0.to_string(), ..NewRef::new(name, source) }
-    }
-}
-
-struct EmbeddedWorld {
+pub struct EmbeddedWorld {
+    /// Every role may read. Whatever does more goes through [`Self::core`].
     core: onto_core::World,
     author: Author,
+}
+
+impl EmbeddedWorld {
+    /// The world itself, if the connection has at least this role.
+    pub fn core(&self, needed: Role) -> Result<&onto_core::World> {
+        self.author.require(needed).map(|()| &self.core)
+    }
 }
 
 impl World for EmbeddedWorld {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use onto_core::GcOptions;
-use onto_model::records::{GcReport, Quota, Resource, VerifyReport, WorldInfo};
+use onto_model::records::{GcReport, Quota, Resource, Role, VerifyReport, WorldInfo};
 use onto_model::{Monitor, Result};
 
 use super::EmbeddedWorld;
@@ -15,15 +15,15 @@ impl Operations for EmbeddedWorld {
     }
 
     fn set_description(&self, description: &str) -> Result<()> {
-        self.core.set_description(description)
+        self.core(Role::Admin)?.set_description(description)
     }
 
     fn suspend(&self) -> Result<()> {
-        self.core.suspend()
+        self.core(Role::Admin)?.suspend()
     }
 
     fn resume(&self) -> Result<()> {
-        self.core.resume()
+        self.core(Role::Admin)?.resume()
     }
 
     fn quota(&self) -> Result<Quota> {
@@ -31,18 +31,19 @@ impl Operations for EmbeddedWorld {
     }
 
     fn set_quota(&self, limits: &[(Resource, Option<u64>)]) -> Result<Quota> {
-        self.core.update_quota(|quota| limits.iter().for_each(|(resource, limit)| quota.set(*resource, *limit)))
+        self.core(Role::Operator)?
+            .update_quota(|quota| limits.iter().for_each(|(resource, limit)| quota.set(*resource, *limit)))
     }
 
     fn gc(&self, keep: Option<Duration>, dry_run: bool) -> Result<GcReport> {
-        self.core.gc(GcOptions { keep, dry_run })
+        self.core(Role::Admin)?.gc(GcOptions { keep, dry_run })
     }
 
     fn verify(&self, monitor: &Monitor) -> Result<VerifyReport> {
-        self.core.verify(monitor)
+        self.core(Role::Admin)?.verify(monitor)
     }
 
     fn compact(&self, branch: &str) -> Result<()> {
-        self.core.compact(branch).map(drop)
+        self.core(Role::Admin)?.compact(branch).map(drop)
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use onto_core::{Merged, Publication, Published, Snapshot, check_expected};
 use onto_model::merge::{MergeOptions, MergeOutcome};
-use onto_model::records::{Scenario, ScenarioStatus};
+use onto_model::records::{Role, Scenario, ScenarioStatus};
 use onto_model::{CommitId, Error, Monitor, Result};
 
 use super::EmbeddedWorld;
@@ -22,7 +22,7 @@ type Evaluated = HashMap<CommitId, Vec<(String, MetricValue)>>;
 
 impl Scenarios for EmbeddedWorld {
     fn create_scenario(&self, name: &str, source: &str, description: &str) -> Result<Scenario> {
-        self.core.create_scenario(self.author.new_ref(name, source, description))
+        self.core(Role::Writer)?.create_scenario(self.author.new_ref(name, source, description))
     }
 
     fn scenario(&self, name: &str) -> Result<Scenario> {
@@ -47,6 +47,7 @@ impl Scenarios for EmbeddedWorld {
         transforms: &[Arc<dyn Transform>],
         run: &RunOptions,
     ) -> Result<Applied> {
+        self.author.require(Role::Writer)?;
         let mut race = Race::new();
         loop {
             let scenario = self.core.active_scenario(name)?;
@@ -60,7 +61,7 @@ impl Scenarios for EmbeddedWorld {
     }
 
     fn discard_scenario(&self, name: &str) -> Result<()> {
-        self.core.discard_scenario(name)
+        self.core(Role::Writer)?.discard_scenario(name)
     }
 }
 
@@ -113,7 +114,7 @@ impl EmbeddedWorld {
             close(&mut publication);
             if options.dry_run { Ok(Published::Landed) } else { self.core.publish(publication) }
         };
-        let runner = self.runner(&scenario.source, &RunOptions { dry_run: options.dry_run, ..run.clone() });
+        let runner = self.runner(&scenario.source, &RunOptions { dry_run: options.dry_run, ..run.clone() })?;
         let commit = prepared.as_ref().filter(|_| !options.dry_run).map(|prepared| prepared.commit().clone());
         let (runs, published) = match prepared {
             Some(merge) if transforms.is_empty() => (Vec::new(), publish(merge.publication(&scenario.source))?),

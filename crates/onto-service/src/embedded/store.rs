@@ -148,6 +148,10 @@ impl Service for EmbeddedStore {
         self.core()?.backup(destination)
     }
 
+    fn direct(&self) -> Option<&EmbeddedStore> {
+        self.core().is_ok().then_some(self)
+    }
+
     fn io_stats(&self) -> IoStats {
         self.core.cache().stats()
     }

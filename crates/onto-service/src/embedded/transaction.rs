@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use onto_model::records::Role;
 use onto_model::schema::SchemaDefinition;
 use onto_model::{Commit, CommitInfo, Monitor, Record, Result, Schema, Value};
 
@@ -18,7 +19,7 @@ pub(super) struct EmbeddedTransaction {
 
 impl EmbeddedTransaction {
     pub fn begin(world: &EmbeddedWorld, branch: &str, monitor: &Monitor) -> Result<Self> {
-        let mut core = onto_core::Transaction::begin(&world.core, branch)?;
+        let mut core = onto_core::Transaction::begin(world.core(Role::Writer)?, branch)?;
         core.set_monitor(monitor.clone());
         Ok(Self { core, author: world.author.clone(), monitor: monitor.clone() })
     }

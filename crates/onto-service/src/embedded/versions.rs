@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use onto_core::LogOptions;
 use onto_model::merge::{MergeOptions, MergeOutcome};
-use onto_model::records::{BranchInfo, RefLogEntry, Release};
+use onto_model::records::{BranchInfo, RefLogEntry, Release, Role};
 use onto_model::{Commit, HistoryEntry, Result, Value};
 
 use super::EmbeddedWorld;
@@ -41,11 +41,11 @@ impl Versions for EmbeddedWorld {
     }
 
     fn create_branch(&self, name: &str, source: &str, description: &str) -> Result<BranchInfo> {
-        self.core.create_branch(self.author.new_ref(name, source, description))
+        self.core(Role::Writer)?.create_branch(self.author.new_ref(name, source, description))
     }
 
     fn delete_branch(&self, name: &str) -> Result<()> {
-        self.core.delete_branch(name)
+        self.core(Role::Writer)?.delete_branch(name)
     }
 
     fn releases(&self) -> Result<Vec<Release>> {
@@ -53,26 +53,26 @@ impl Versions for EmbeddedWorld {
     }
 
     fn create_release(&self, name: &str, source: &str, description: &str) -> Result<Release> {
-        self.core.create_release(self.author.new_ref(name, source, description))
+        self.core(Role::Writer)?.create_release(self.author.new_ref(name, source, description))
     }
 
     fn delete_release(&self, name: &str) -> Result<()> {
-        self.core.delete_release(name)
+        self.core(Role::Admin)?.delete_release(name)
     }
 
     fn merge(&self, source: &str, into: &str, options: &MergeOptions) -> Result<MergeOutcome> {
-        self.core.merge(source, into, &self.author.merge(options))
+        self.core(Role::Writer)?.merge(source, into, &self.author.merge(options))
     }
 
     fn revert(&self, branch: &str, commit: &str, options: &MergeOptions) -> Result<MergeOutcome> {
-        self.core.revert(branch, commit, &self.author.merge(options))
+        self.core(Role::Writer)?.revert(branch, commit, &self.author.merge(options))
     }
 
     fn cherry_pick(&self, branch: &str, commit: &str, options: &MergeOptions) -> Result<MergeOutcome> {
-        self.core.cherry_pick(branch, commit, &self.author.merge(options))
+        self.core(Role::Writer)?.cherry_pick(branch, commit, &self.author.merge(options))
     }
 
     fn restore(&self, branch: &str, to: &str, commit: &CommitRequest) -> Result<Option<Arc<Commit>>> {
-        self.core.restore(branch, to, self.author.commit(commit, &format!("Restore {to}")))
+        self.core(Role::Writer)?.restore(branch, to, self.author.commit(commit, &format!("Restore {to}")))
     }
 }

@@ -46,7 +46,7 @@ impl CheckedBytes {
 
     /// A reader of the page index and footer alone.
     pub(super) fn tail(objects: &Objects, file: &ParquetRef) -> Result<Self> {
-        let tail = objects.read(file.object.id, FileKind::Parquet, file.tail..file.object.bytes)?;
+        let tail = objects.read_part(&file.object, file.tail..file.object.bytes)?;
         if onto_model::Digest::of(&tail) != file.tail_hash {
             return Err(objects.damaged(&file.object, FileKind::Parquet, "its footer does not match its hash"));
         }
@@ -72,7 +72,7 @@ impl CheckedBytes {
             }
             let wanted = if read_ahead.contains(&start) { end.max(read_ahead.end) } else { end };
             let (from, to) = (start / BLOCK * BLOCK, wanted.next_multiple_of(BLOCK).min(file.tail));
-            let bytes = objects.read(file.object.id, FileKind::Parquet, from..to)?;
+            let bytes = objects.read_part(&file.object, from..to)?;
             for (block, data) in (from / BLOCK..).zip(bytes.chunks(BLOCK_BYTES)) {
                 let at = 4 * block as usize;
                 if checksums.get(at..at + 4) != Some(&crc32fast::hash(data).to_be_bytes()) {

@@ -9,13 +9,13 @@ use onto_model::{Error, Keys, PropertyId, Result};
 use super::{Column, Cursor, Loc, Rows};
 use crate::Table;
 use crate::order::cluster_of;
-use crate::sort::{gallop, sorted_order};
+use crate::sort::{ascending_rows, gallop};
 use crate::state::Segment;
 
 impl Table {
     /// One row for each key, in their order. A key that it lacks, or a null one, gives an absent row.
     pub fn get(&self, keys: &Keys) -> Result<Rows> {
-        let mut wanted = sorted_order(keys).unwrap_or_else(|| (0..keys.len() as u32).collect());
+        let mut wanted = ascending_rows(keys);
         if keys.null_count() > 0 {
             wanted.retain(|row| keys.is_valid(*row as usize));
         }

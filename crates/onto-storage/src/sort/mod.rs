@@ -11,7 +11,7 @@ use onto_model::Result;
 use crate::parallel::{self, Task};
 use crate::{Tuning, ipc};
 pub use order::{distinct_keys, holds_key};
-pub(crate) use order::{distinct_rows, gallop, keys_of, partition, sort_batches, sorted_order};
+pub(crate) use order::{ascending_rows, distinct_rows, gallop, keys_of, partition, sort_batches, sorted_order};
 use spill::{Block, Spill};
 
 /// Longer runs fall out of the processor's cache while they are put in order.

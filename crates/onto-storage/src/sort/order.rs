@@ -44,6 +44,11 @@ pub(crate) fn sorted_order(keys: &BinaryArray) -> Option<Vec<u32>> {
     Some(entries.into_iter().map(|entry| entry as u32).collect())
 }
 
+/// As [`sorted_order`], with the rows listed even if they are in order.
+pub(crate) fn ascending_rows(keys: &BinaryArray) -> Vec<u32> {
+    sorted_order(keys).unwrap_or_else(|| (0..keys.len() as u32).collect())
+}
+
 /// The rows of `batches` in one batch, ordered by its binary first column.
 pub(crate) fn sort_batches(batches: &[RecordBatch]) -> Result<RecordBatch> {
     let whole = match batches {

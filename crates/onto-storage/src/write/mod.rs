@@ -20,7 +20,7 @@ use onto_model::{Keys, Monitor, PropertyId, Result};
 use crate::layer::{Entries, Entry, Layer};
 use crate::order::cluster_of;
 use crate::read::{Cursor, Loc, Rows};
-use crate::sort::{sort_batches, sorted_order};
+use crate::sort::{ascending_rows, sort_batches};
 use crate::state::Segment;
 use crate::{Table, TableState, ipc, parallel};
 use absent::Seen;
@@ -174,7 +174,7 @@ fn anchored(table: &Table, entries: &Entries, columns: &[PropertyId]) -> Result<
     if !rows.is_empty() {
         let sort_keys = fold::sort_keys_of(table, &entries.filter(&puts)?, columns)?;
         let mut cursor = Cursor::by_sort_key(table)?;
-        for put in sorted_order(&sort_keys).unwrap_or_else(|| (0..rows.len() as u32).collect()) {
+        for put in ascending_rows(&sort_keys) {
             anchors[rows[put as usize]] = cursor.seek(|key| key < sort_keys.value(put as usize))?;
         }
     }

@@ -66,7 +66,7 @@ pub fn revert(visit: &Visit) -> Result<Reply> {
     let title = format!("Revert {} on {branch}", id.short());
     let body = html! {
         (heading(&title, "Some of its values have changed again since. The base is what the commit wrote.", html! {}))
-        (panel("Conflicts", "", visit.form(&revert_link(visit, id, branch, head), html! {
+        (panel("Conflicts", text::number(outcome.conflict_count), visit.form(&revert_link(visit, id, branch, head), html! {
             (conflicts::controls(&outcome, Sides { source: "before the commit", target: branch }, &options.resolutions))
             div.submit { button.button.primary { "Revert on " (branch) } a.button href=(visit.commit_link(id)) { "Cancel" } }
         })))

@@ -2,8 +2,8 @@
 
 use maud::{Markup, html};
 use onto_model::{EntityType, Error, HistoryEntry, Key, Property, Record, Result, Value, key};
-use onto_service::Data;
-use onto_service::{CommitRequest, Filter, Referrers, Test, Versions, parse_key, transact};
+
+use onto_service::{CommitRequest, Data, Filter, Referrers, Test, Versions, parse_key, transact};
 
 use super::filters;
 use crate::parts::at::At;
@@ -26,7 +26,7 @@ pub fn show(visit: &Visit) -> Result<Reply> {
         return Err(absent(&entity, &key, at.name));
     }
     let related = visit.world.referrers(at.commit(), &entity.name, &key, RELATED_ROWS)?;
-    let shown = text::shorten(&key::display(&key), table::CELL_CHARACTERS);
+    let shown = text::key(&key);
     let title = html! { a.muted href=(at.link("/data").with("type", &entity.name)) { (entity.name) } " " (shown) };
     let picker = at.picker(&visit.link("/entity").with("type", &entity.name).with_some("key", &key))?;
     let body = html! {

@@ -120,17 +120,19 @@ impl<'a> Proposal<'a> {
         };
         let actions =
             html! { a.button href=(visit.link("/data").with("at", source)) { "Browse data" } (self.targets()?) };
+        let moved = self.moved(attempt.is_some());
         let body = html! {
             (heading(title, about, actions))
-            div id="merge" data-late {
-                @if let Some(moved) = self.moved(attempt.is_some()) { (moved) }
-                @else if review.ahead.is_empty() {
-                    section.panel { (empty("Nothing to merge", format!("{target} has every commit of {source} already."))) }
-                }
-                @else { (self.merge_panel(attempt.or_else(|| self.check(&review, &changes)), settled)) }
-            }
-            @if !review.ahead.is_empty() {
+            @if let Some(moved) = &moved { (moved) }
+            @if review.ahead.is_empty() {
+                section.panel { (empty("Nothing to merge", format!("{target} has every commit of {source} already."))) }
+            } @else {
                 div.columns { div.stack.wide { (changes.summary()) } (self.commits(&review)) }
+                @if moved.is_none() {
+                    div id="merge" data-late {
+                        (self.merge_panel(attempt.or_else(|| self.check(&review, &changes)), settled))
+                    }
+                }
                 (changes.values()?)
             }
         };
@@ -196,7 +198,7 @@ impl<'a> Proposal<'a> {
             "Commits",
             text::number(review.ahead.len() as u64),
             html! {
-                ol.list.bounded {
+                ol.list.bounded.low {
                     @for commit in review.ahead.iter().take(LISTED_COMMITS) {
                         li { (commit_line(commit, &self.visit.commit_link(commit.id).with("branch", &self.branch.name))) }
                     }

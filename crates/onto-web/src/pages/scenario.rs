@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use onto_model::records::{Scenario, ScenarioStatus};
-use onto_model::{CommitId, Error, Result};
+use onto_model::{Error, Result};
 use onto_service::{Baseline, Scenarios, Transforms, Versions};
 
 use super::{review, transforms};
@@ -31,7 +31,7 @@ pub fn show(visit: &Visit) -> Result<Reply> {
     };
     let body = html! {
         (heading(&scenario.name, about, actions))
-        @match freshness(visit, &scenario, head) { Ok(notice) => { (notice) } Err(error) => { (problem(&error)) } }
+        (freshness(visit, &scenario))
         @match visit.world.compare_scenarios(std::slice::from_ref(&scenario.branch), Baseline::Origin, &visit.monitor) {
             Ok(comparisons) => { (metrics::compared(&comparisons)?) }
             Err(error) => { (problem(&error)) }
@@ -70,16 +70,20 @@ fn open_scenario(visit: &Visit) -> Result<Scenario> {
         .with_hint("start another one on the Scenarios tab"))
 }
 
-/// Warns that the metrics rest on stale values, and offers to recompute them.
-fn freshness(visit: &Visit, scenario: &Scenario, head: CommitId) -> Result<Markup> {
+/// Warns if a scenario's metrics rest on stale values, and offers to recompute them.
+pub fn freshness(visit: &Visit, scenario: &Scenario) -> Markup {
+    stale_notice(visit, scenario).unwrap_or_else(|error| problem(&error))
+}
+
+fn stale_notice(visit: &Visit, scenario: &Scenario) -> Result<Markup> {
     let declared = visit.hosted.declared(&visit.world, &scenario.branch, &visit.monitor)?;
-    let statuses = visit.world.status(&head.to_string(), &declared)?;
+    let statuses = visit.world.status(&scenario.branch, &declared)?;
     let stale: Vec<_> = statuses.iter().filter(|status| status.stale).map(|status| status.transform.as_str()).collect();
     Ok(html! {
         @if !stale.is_empty() {
             div.notice.warn.row.spread {
                 div {
-                    p { b { "The metrics may be out of date." } " Still to run: " (stale.join(", ")) "." }
+                    p { b { "The metrics of " (scenario.name) " may be out of date." } " Still to run: " (stale.join(", ")) "." }
                     (visit.unless_writer("Recomputing"))
                 }
                 (visit.form(&visit.link("/scenario/recompute").with("name", &scenario.branch), html! { button.button.primary { "Recompute" } }))

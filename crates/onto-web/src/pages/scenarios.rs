@@ -47,6 +47,9 @@ pub fn show(visit: &Visit) -> Result<Reply> {
             (panel("Scenarios", format!("{} open", active.len()), visit.link("/scenarios").form("", list)))
             (panel("New scenario", "", creation(visit)?))
         }
+        @for scenario in active.iter().filter(|scenario| compared.contains(&scenario.branch)) {
+            (super::scenario::freshness(visit, scenario))
+        }
         @if !compared.is_empty() {
             @match visit.world.compare_scenarios(&compared, Baseline::Origin, &visit.monitor) {
                 Ok(comparisons) => { (metrics::compared(&comparisons)?) }

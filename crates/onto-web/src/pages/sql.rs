@@ -88,6 +88,7 @@ fn result(visit: &Visit, at: &At, sql: &str) -> Result<Markup> {
             break;
         }
     }
+    let places = table::decimal_places(&rows);
     let aside = html! {
         @if rows.len() > SHOWN_ROWS { "The first " (SHOWN_ROWS) " rows" } @else { (text::count(rows.len(), "row", "rows")) }
         a.button href=(visit.link("/sql.csv").with("at", at.commit()).with("q", sql)) { "Download CSV" }
@@ -106,8 +107,10 @@ fn result(visit: &Visit, at: &At, sql: &str) -> Result<Markup> {
                 tbody {
                     @for row in rows.iter().take(SHOWN_ROWS) {
                         tr {
-                            @for (field, value) in columns.fields().iter().zip(row) {
-                                td.number[field.data_type().is_numeric()] { (text::value(value, CELL_CHARACTERS)) }
+                            @for ((field, value), places) in columns.fields().iter().zip(row).zip(&places) {
+                        td.number[field.data_type().is_numeric()] data-pad=[table::padding(value, *places)] {
+                            (text::value(value, CELL_CHARACTERS))
+                        }
                             }
                         }
                     }

@@ -43,8 +43,10 @@ pub fn quota_bars(quota: &Quota) -> Markup {
             div {
                 dt { (name) }
                 dd {
-                    b { (show(used)) } " "
-                    span.muted.small { @if let Some(limit) = limit { "of " (show(limit)) } @else { "no limit" } }
+                    div.row.spread {
+                        b { (show(used)) }
+                        span.muted.small { @if let Some(limit) = limit { "of " (show(limit)) } @else { "No limit" } }
+                    }
                     (bars::gauge(used, limit))
                 }
             }

@@ -1,7 +1,7 @@
 //! A diff: its counts, then old and new values side by side.
 
 use maud::{Markup, html};
-use onto_model::{EntityType, Error, Result, TypeChange, Value, key};
+use onto_model::{EntityType, Error, Result, TypeChange, Value};
 use onto_service::{CellChange, ChangeKind, Diff, EntityChange};
 
 use super::{Tone, empty, pager, panel, table, text};
@@ -22,7 +22,7 @@ pub struct Changes<'a> {
     /// The page itself, fixed at the commits that it shows.
     link: Link,
     /// `None` if counting would hold the page up. The script then asks for the page again, with `thorough`.
-    pub counts: Option<Vec<TypeChange>>,
+    counts: Option<Vec<TypeChange>>,
 }
 
 impl<'a> Changes<'a> {
@@ -140,7 +140,7 @@ impl<'a> Changes<'a> {
             self.visit.link("/entity").with("at", state.commit().id).with("type", name).with_some("key", &change.key);
         html! {
             th scope="rowgroup" rowspan=(change.cells.len().max(1)) {
-                a.key href=(link) { (text::shorten(&key::display(&change.key), table::CELL_CHARACTERS)) } " "
+                a.key href=(link) { (text::key(&change.key)) } " "
                 @match change.kind {
                     ChangeKind::Added => { (Tone::Good.badge("added")) }
                     ChangeKind::Deleted => { (Tone::Bad.badge("deleted")) }
@@ -162,7 +162,7 @@ pub fn pending(page: &Link, label: &str) -> Markup {
 }
 
 /// A row for each type, whose name leads to its changes on `page`.
-pub fn count_table(counts: &[TypeChange], page: &Link) -> Markup {
+fn count_table(counts: &[TypeChange], page: &Link) -> Markup {
     let figure = |count: u64, tone: Tone, sign: &str| {
         html! {
             td.number { @if count == 0 { span.absent { "–" } } @else { b class={ "ink " (tone.class()) } { (sign) (text::number(count)) } } }

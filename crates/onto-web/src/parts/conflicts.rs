@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use onto_model::merge::{Choice, Conflict, ConflictKind, MergeOptions, MergeOutcome, Resolution};
-use onto_model::{Error, Key, Result, Value, key};
+use onto_model::{Error, Key, Result, Value};
 use serde::de::DeserializeOwned;
 
 use super::text;
@@ -55,8 +55,7 @@ pub fn controls(outcome: &MergeOutcome, sides: Sides, settled: &[Resolution]) ->
         div.conflicts {
             div.row.spread {
                 p {
-                    b { (text::count(outcome.conflict_count, "conflict", "conflicts")) " to settle." }
-                    " Choose what " (sides.target) " should hold."
+                    "Choose what " b { (sides.target) } " should hold."
                     @if !settled.is_empty() { " Your " (text::count(settled.len(), "earlier choice is", "earlier choices are")) " kept." }
                 }
                 @if outcome.conflict_count > 1 {
@@ -95,7 +94,7 @@ fn one(number: usize, conflict: &Conflict, sides: Sides) -> Markup {
     html! {
         fieldset.conflict {
             legend {
-                b { (conflict.type_name) @if !conflict.key.is_empty() { " " (key::display(&conflict.key)) } }
+                b { (conflict.type_name) @if !conflict.key.is_empty() { " " (text::key(&conflict.key)) } }
                 @if let Some(property) = &conflict.property { " · " (property) }
                 " " span.muted.small { (why) }
             }

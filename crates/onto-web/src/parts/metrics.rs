@@ -1,5 +1,6 @@
 //! The metrics of scenarios beside their baselines, as a table and as charts.
 
+use arrow::array::RecordBatch;
 use maud::{Markup, html};
 use onto_model::{Result, Value};
 use onto_service::{Comparison, rows_of, side_by_side};
@@ -25,12 +26,12 @@ struct Measure {
 
 /// The panel of metrics.
 pub fn compared(comparisons: &[Comparison]) -> Result<Markup> {
-    let batch = side_by_side(comparisons)?;
+    let batch = without_repeated_baselines(&side_by_side(comparisons)?, comparisons)?;
     let names = batch.schema_ref().fields().iter().skip(1).map(|field| field.name());
     let columns: Vec<_> = names
         .map(|name| match comparisons.iter().find(|comparison| comparison.scenario.branch == *name) {
             Some(comparison) => Column { name: comparison.scenario.name.clone(), is_baseline: false },
-            None => Column { name: name.replacen("baseline", "Baseline", 1), is_baseline: true },
+            None => Column { name: "Baseline".into(), is_baseline: true },
         })
         .collect();
     let all = batch.num_rows().saturating_sub(COUNT_ROWS);
@@ -50,6 +51,18 @@ pub fn compared(comparisons: &[Comparison]) -> Result<Markup> {
             @if all > TABLE_ROWS { footer.muted { "The first " (TABLE_ROWS) " of " (text::number(all as u64)) " figures" } }
         },
     ))
+}
+
+/// Scenarios that began at different commits often have the same figures there.
+fn without_repeated_baselines(batch: &RecordBatch, comparisons: &[Comparison]) -> Result<RecordBatch> {
+    let (mut kept, mut baseline) = (vec![0], None);
+    for (index, (field, column)) in batch.schema_ref().fields().iter().zip(batch.columns()).enumerate().skip(1) {
+        let is_scenario = comparisons.iter().any(|comparison| comparison.scenario.branch == *field.name());
+        if is_scenario || baseline.replace(column) != Some(column) {
+            kept.push(index);
+        }
+    }
+    Ok(batch.project(&kept)?)
 }
 
 fn measure(row: &[Value]) -> Option<Measure> {

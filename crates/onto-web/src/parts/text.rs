@@ -91,6 +91,11 @@ pub fn value(value: &Value, most: usize) -> Markup {
     }
 }
 
+/// An entity's key, with a dot between its parts.
+pub fn key(key: &[Value]) -> String {
+    key.iter().map(|part| shorten(&part.to_string(), 120)).collect::<Vec<_>>().join(" · ")
+}
+
 /// Whether it is a number of any type.
 pub fn is_number(value: &Value) -> bool {
     matches!(value, Value::Int(_) | Value::Float(_) | Value::Decimal { .. })

@@ -6,11 +6,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
-use onto_catalog::{Access, Catalog, Cell, Row, Session};
+use onto_catalog::{Access, Catalog, Cell, Row, Session, WorldNumber};
 use onto_core::Hooks;
 use onto_model::{Error, ObjectId, Result};
 use onto_storage::{FileKind, FileStore, StoredFile};
 use parking_lot::Mutex;
+
+use crate::site::Site;
+
+/// The name of the copy of the catalog as a power cut would leave it.
+const SYNCED: &str = "synced";
 
 /// One call on the catalog or the files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,8 +70,8 @@ struct State {
 #[derive(Clone, Default)]
 pub struct Injector {
     state: Arc<Mutex<State>>,
-    /// Where to keep the catalog as a power cut would leave it.
-    synced_copy: Option<PathBuf>,
+    /// The store that will have a power cut.
+    doomed: Option<Site>,
 }
 
 impl Injector {
@@ -75,10 +80,26 @@ impl Injector {
     }
 
     /// For a store that is closed, so that its catalog is one file.
-    pub fn for_power_cut(store: &Path) -> Self {
-        let synced_copy = store.join("synced");
-        fs::copy(store.join("catalog.sqlite"), &synced_copy).unwrap();
-        Self { synced_copy: Some(synced_copy), ..Self::default() }
+    pub fn for_power_cut(site: &Site) -> Self {
+        match site {
+            Site::Folder(folder) => {
+                drop(fs::copy(folder.path().join("catalog.sqlite"), folder.path().join(SYNCED)).unwrap())
+            }
+            Site::Shared(shared) => shared.save_rows(SYNCED),
+        }
+        Self { doomed: Some(site.clone()), ..Self::default() }
+    }
+
+    fn keep_synced(&self, catalog: &dyn Catalog) -> Result<()> {
+        match &self.doomed {
+            Some(Site::Folder(folder)) => {
+                fs::remove_file(folder.path().join(SYNCED))?;
+                catalog.copy_to(&folder.path().join(SYNCED))?;
+            }
+            Some(Site::Shared(shared)) => shared.save_rows(SYNCED),
+            None => {}
+        }
+        Ok(())
     }
 
     pub fn hooks(&self) -> Arc<dyn Hooks> {
@@ -102,9 +123,14 @@ impl Injector {
     }
 
     /// Undoes what was not synced in a store that is now closed: catalog transactions, and some deletions of files.
-    pub fn lose_unsynced_writes(&self, store: &Path, random: &mut fastrand::Rng) {
+    pub fn lose_unsynced_writes(&self, random: &mut fastrand::Rng) {
+        let store = match self.doomed.as_ref().unwrap() {
+            Site::Folder(folder) => folder.path(),
+            // S3 acknowledges a deletion only once it is durable.
+            Site::Shared(shared) => return shared.restore_rows(SYNCED),
+        };
         assert!(!store.join("catalog.sqlite-wal").exists(), "the store is still open");
-        fs::rename(self.synced_copy.as_ref().unwrap(), store.join("catalog.sqlite")).unwrap();
+        fs::rename(store.join(SYNCED), store.join("catalog.sqlite")).unwrap();
         for (path, bytes) in &self.state.lock().deleted {
             // A folder that is gone was removed with a sync.
             if random.bool() && path.parent().unwrap().exists() {
@@ -174,6 +200,10 @@ impl FileStore for Faulty<dyn FileStore> {
         self.injector.run(Step::ReadFile, || self.real.read(id, kind, range))
     }
 
+    fn block_bytes(&self) -> Option<u64> {
+        self.real.block_bytes()
+    }
+
     fn list(&self) -> Result<Vec<StoredFile>> {
         self.injector.run(Step::ReadFile, || self.real.list())
     }
@@ -191,13 +221,24 @@ impl FileStore for Faulty<dyn FileStore> {
     }
 }
 
+impl Faulty<dyn Catalog> {
+    fn session<'a>(
+        &'a self,
+        access: Access,
+        begin: impl FnOnce() -> Result<Box<dyn Session + 'a>>,
+    ) -> Result<Box<dyn Session + 'a>> {
+        let real = if access == Access::Read { begin() } else { self.injector.run(Step::Begin, begin) };
+        Ok(Box::new(FaultySession { real: real?, access, catalog: self }))
+    }
+}
+
 impl Catalog for Faulty<dyn Catalog> {
     fn begin(&self, access: Access) -> Result<Box<dyn Session + '_>> {
-        let real = match access {
-            Access::Read => self.real.begin(access),
-            _ => self.injector.run(Step::Begin, || self.real.begin(access)),
-        };
-        Ok(Box::new(FaultySession { real: real?, access, catalog: self }))
+        self.session(access, || self.real.begin(access))
+    }
+
+    fn begin_in(&self, world: WorldNumber, access: Access) -> Result<Box<dyn Session + '_>> {
+        self.session(access, || self.real.begin_in(world, access))
     }
 
     fn copy_to(&self, path: &Path) -> Result<()> {
@@ -227,15 +268,12 @@ impl Session for FaultySession<'_> {
 
     fn commit(self: Box<Self>) -> Result<()> {
         let Self { real, access, catalog } = *self;
-        if access != Access::Write {
+        if access == Access::WriteUnsynced {
             return catalog.injector.run(Step::UnsyncedCommit, || real.commit());
         }
         catalog.injector.run(Step::SyncedCommit, || {
             real.commit()?;
-            catalog.injector.synced_copy.iter().try_for_each(|copy| {
-                fs::remove_file(copy)?;
-                catalog.real.copy_to(copy)
-            })
+            catalog.injector.keep_synced(catalog.real.as_ref())
         })
     }
 }

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use onto_core::{MAIN, Snapshot, Store, StoreOptions, Transaction, World};
+use onto_core::{MAIN, Snapshot, StoreOptions, Transaction, World};
 use onto_model::records::NewWorld;
 use onto_model::{Commit, CommitInfo, Monitor};
 use onto_storage::Tuning;
-use tempfile::TempDir;
 
 use super::graph::{Graph, Node};
 use super::state::{ColumnId, FIRST_ADDED, State};
 use super::{Counts, Outcome, checks, evolve, same};
+use crate::site::Site;
 
 type Action = fn(&mut Session) -> Outcome;
 
@@ -39,7 +39,7 @@ const ACTIONS: [(usize, Action); 17] = [
 
 pub struct Session {
     pub world: World,
-    pub folder: TempDir,
+    pub site: Site,
     pub rng: Rng,
     pub graph: Graph,
     pub branches: BTreeMap<String, usize>,
@@ -63,16 +63,15 @@ pub fn options(tuning: Tuning) -> StoreOptions {
 
 impl Session {
     /// A world with the initial schema and some rows in every table.
-    pub fn start(seed: u64) -> Outcome<Self> {
-        let folder = TempDir::new()?;
-        let world = Store::open(folder.path(), options(Tuning::tiny()))?.create_world(NewWorld::named("model"))?;
+    pub fn start(site: Site, seed: u64) -> Outcome<Self> {
+        let world = site.open(options(Tuning::tiny()))?.create_world(NewWorld::named("model"))?;
         let state = State::initial();
         let mut transaction = Transaction::begin(&world, MAIN)?;
         transaction.apply_schema(&evolve::definition(&state, &state), false)?;
         let id = transaction.commit(info())?.ok_or("the schema made no commit")?.id;
         let mut session = Self {
             world,
-            folder,
+            site,
             rng: Rng::with_seed(seed),
             graph: Graph(vec![Node { id, parents: Vec::new(), state, usable: true }]),
             branches: BTreeMap::from([(MAIN.to_owned(), 0)]),

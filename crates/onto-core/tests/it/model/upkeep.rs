@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use onto_core::{GcOptions, Store};
+use onto_core::GcOptions;
 use onto_storage::Tuning;
 
 use super::edits::new_key;
@@ -40,7 +40,7 @@ impl Session {
             Tuning { memory_bytes: 1 << 20, tier_rows: 4, min_fold_rows: 60, listed_keys: 30, ..Tuning::tiny() };
         let tuning = self.rng.choice([Tuning::tiny(), Tuning::tiny(), roomy, Tuning::default()]).unwrap();
         self.note("reopenings", format!("reopen with {} bytes of memory", tuning.memory_bytes));
-        self.world = Store::open(self.folder.path(), options(tuning))?.world_by_id(self.world.id())?;
+        self.world = self.site.open(options(tuning))?.world_by_id(self.world.id())?;
         let branch = self.any_branch();
         self.check_head(&branch)
     }
