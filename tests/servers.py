@@ -203,7 +203,10 @@ def seaweedfs():
         command += ["-master.volumeSizeLimitMB=256", "-volume.max=64", "-volume.minFreeSpace=0"]
         command += [f"-{part}.localSocket={folder}/{part}.sock" for part in ("filer", "s3")]
         command += [f"-{name}={port}" for name, port in ports.items()]
-        with (folder / "log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log, cwd=folder) as process:
+        with (
+            (folder / "log").open("w") as log,
+            subprocess.Popen(command, stdout=log, stderr=log, cwd=folder) as process,
+        ):
             try:
                 deadline = time.monotonic() + 120
                 while not takes_writes(server, ports["s3.port"]):
