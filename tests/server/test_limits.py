@@ -81,7 +81,8 @@ def test_a_body_of_unstated_length_is_refused_once_it_is_too_long(server):
 def test_an_oversize_message_is_refused(server):
     long = f"SELECT '{'x' * 70_000}'"
     with open_channel(server) as channel:
-        assert "65536" in refusal(query(server, channel, long))[1]
+        status, text = refusal(query(server, channel, long))
+        assert status == "OUT_OF_RANGE" and "65536" in text
         assert refusal(query(server, channel, long[:60_000] + "'"))[0] == "OK"
     with flight(server) as connection, connection.cursor() as cursor, pytest.raises(dbapi.Error, match="65536"):
         cursor.execute(long)

@@ -30,7 +30,7 @@ def make_world(store: ow.Store, name: str) -> ow.World:
 
 
 class Client:
-    """One user, with a branch of their own. A write that fails is not tried again, and may or may not have landed."""
+    """One user, with a branch of their own. Only the library retries; a write that fails may have landed."""
 
     def __init__(self, world: ow.World, number: int, seed: int) -> None:
         self.world, self.number, self.random = world, number, random.Random(seed * 1000 + number)

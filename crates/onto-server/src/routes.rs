@@ -9,7 +9,7 @@ use tonic::service::Routes;
 use tower::ServiceExt;
 
 use crate::surface::Surface;
-use crate::{Surfaces, operations};
+use crate::{Surfaces, flight, grpc, iceberg, nessie, operations};
 
 pub(crate) fn of(surfaces: Surfaces, gateway: &Gateway, console: &Console) -> Result<Router> {
     if surfaces == Surfaces::Console {
@@ -23,15 +23,12 @@ pub(crate) fn of(surfaces: Surfaces, gateway: &Gateway, console: &Console) -> Re
 }
 
 fn grpc_routes(gateway: &Gateway) -> Result<Router> {
-    let routes = Routes::default();
-    let routes = crate::grpc::add(routes, gateway)?;
-    let routes = crate::flight::add(routes, gateway);
+    let routes = flight::add(grpc::add(Routes::default(), gateway)?, gateway);
     Ok(routes.prepare().into_axum_router())
 }
 
 fn http_routes(gateway: &Gateway, console: &Console) -> Router {
-    let router = console.router().merge(operations::router(gateway));
-    let router = router.merge(crate::iceberg::router(gateway));
-    let router = router.merge(crate::nessie::router(gateway));
-    router.with_state(())
+    let protocols = [operations::router(gateway), iceberg::router(gateway), nessie::router(gateway)];
+    // Giving the state now builds each route once, not for every request.
+    protocols.into_iter().fold(console.router(), Router::merge).with_state(())
 }
