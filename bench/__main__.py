@@ -12,6 +12,7 @@ parts:
   memory        peak memory of a load and of full scoring
   csv_import    time and peak memory of `onto import`: a CSV with a row a customer, and one ten times as long
   startup       `onto get` beside `python -c pass`
+  console       the console's first page of a type and of a diff of a tenth of it, beside reading all of each
   tpch          TPC-H: answers against DuckDB, time against DataFusion on plain Parquet
   load          32 clients on a server that is killed and restarted midway, and on the embedded store
 
@@ -38,7 +39,7 @@ from bench.parts.peers import FLOORS
 from bench.peers import PEERS
 from bench.targets import LARGE, SMALL
 
-PARTS = ["peers", "rows", "transactions", "cold", "age", "memory", "csv_import", "startup", "tpch", "load"]
+PARTS = ["peers", "rows", "transactions", "cold", "age", "memory", "csv_import", "startup", "console", "tpch", "load"]
 REPOSITORY = Path(__file__).resolve().parent.parent
 FEWEST_CUSTOMERS = 20_000
 

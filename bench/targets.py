@@ -69,7 +69,7 @@ class Results:
 
 
 def comparisons(results: Results) -> Iterator[Comparison]:
-    for group in (against_peers, row_by_row, growth, age, memory, csv_import, startup, tpch, load):
+    for group in (against_peers, row_by_row, growth, age, memory, csv_import, startup, console, tpch, load):
         yield from (row for row in group(results) if row.ours is not None)
 
 
@@ -136,6 +136,15 @@ def startup(r: Results) -> Iterator[Comparison]:
         if bare := r.get("startup", size, "python_pass"):
             ours = r.get("startup", size, "onto_get")
             yield Comparison("`onto get`", f"{size:,}", ours, "3 × `python -c pass`, or 100 ms", max(3 * bare, 100), 1)
+
+
+def console(r: Results) -> Iterator[Comparison]:
+    for size in r.sizes:
+        for name, step in (("a type", "type"), (f"a diff of {size // 10:,} rows", "diff")):
+            whole = r.get("console", size, f"whole_{step}")
+            for cache in ("cold", "warm"):
+                ours = r.get("console", size, f"{cache}_{step}")
+                yield Comparison(f"Console: first page of {name}, {cache}", f"{size:,}", ours, "reading it all", whole)
 
 
 def tpch(r: Results) -> Iterator[Comparison]:

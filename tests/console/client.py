@@ -7,7 +7,7 @@ from http.client import HTTPConnection, HTTPMessage
 from urllib.parse import quote, urlencode
 
 
-def address(world, page="", **parameters):
+def address(world, page="", /, **parameters):
     query = urlencode(parameters, doseq=True)
     return f"/worlds/{quote(world.name, safe='')}{page}{'?' if query else ''}{query}"
 

@@ -24,7 +24,7 @@ SCHEMA = {
 }
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def server(tmp_path_factory):
     store = tmp_path_factory.mktemp("console") / "store"
     for name in ("marketing", "faulty"):
@@ -61,7 +61,8 @@ def writer(server, store):
     return Client(server.address, store.create_token("ada", "writer").secret)
 
 
-@pytest.fixture(scope="package")
+# Playwright keeps an event loop running on this thread, so it must not outlive its own tests.
+@pytest.fixture(scope="module")
 def chromium():
     executable = program("chromium", "chromium")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:

@@ -25,9 +25,21 @@ def anything(world, main):
     plan = world.create_scenario("plan")
     plan.sql("UPDATE Item SET price = 1")
     return {
-        **{"at": plan.name, "type": "Item", "key": "a", "q": "SELECT 1", "name": "plan", "branch": plan.name},
-        **{"source": plan.head.id, "target": main.head.id, "id": main.head.id, "seen": plan.head.id},
-        **{"property": "price", "how": "set", "amount": "2", "position": "2", "text": "2"},
+        "at": plan.name,
+        "type": "Item",
+        "key": "a",
+        "q": "SELECT 1",
+        "name": "plan",
+        "branch": plan.name,
+        "source": plan.head.id,
+        "target": main.head.id,
+        "id": main.head.id,
+        "seen": plan.head.id,
+        "property": "price",
+        "how": "set",
+        "amount": "2",
+        "position": "2",
+        "text": "2",
     }
 
 
@@ -101,7 +113,7 @@ def test_no_page_shows_without_sign_in_or_to_another_tenant(server, store, world
 
 def test_every_page_forbids_inline_code_and_has_none(server, store, world, anything):
     reader = signed_in(server, store, "reader")
-    paths = {path: 200 for path in ["/", "/sign-in", *(address(world, page, **anything) for page in PAGES)]}
+    paths = dict.fromkeys(["/", "/sign-in", *(address(world, page, **anything) for page in PAGES)], 200)
     for path, status in (paths | {"/nowhere": 404}).items():
         reply = reader.get(path)
         assert reply.status == status, reply.text

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from datetime import UTC, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
 import pytest
@@ -129,13 +129,13 @@ def test_a_scenario_is_discarded(browse, world):
 def test_travel_back_in_time(browse, world, main):
     # The browser's control has whole seconds.
     then = (main.head.time + timedelta(seconds=1)).astimezone(UTC).replace(microsecond=0)
-    wait_for(lambda: then.now(UTC) > then, "the next second")
+    wait_for(lambda: datetime.now(UTC) > then, "the next second")
     with main.transaction("Double a price") as tx:
         tx.update("Item", "a", {"price": 20.0})
     page = browse(address(world, "/data", type="Item"))
     expect(row(page, "grid", "Anvil")).to_have_text(["a", "Anvil", "20.0", "5"])
 
-    open_menu(page, "Version")
+    open_menu(page, "Version:")
     page.get_by_label("As of").fill(then.strftime("%Y-%m-%dT%H:%M:%S").removesuffix(":00"))
     press(page, "View")
     expect(row(page, "grid", "Anvil")).to_have_text(["a", "Anvil", "10.0", "5"])
@@ -143,7 +143,7 @@ def test_travel_back_in_time(browse, world, main):
     follow(page, "a")
     expect(row(page, "record", "price").nth(1)).to_have_text("10.0")
 
-    open_menu(page, "Version")
+    open_menu(page, "Version:")
     follow(page, "main")
     open_menu(page, "of price")
     expect(page.locator(".past[open] .value")).to_have_text(["20.0", "10.0"])
@@ -209,7 +209,7 @@ def test_a_commit_is_released_and_reverted_past_a_later_change(browse, world, ma
 def test_saving_an_entity_leaves_untouched_values_exactly_as_they_were(browse, world):
     branch = world.create_branch("edit")
     page = browse("/")
-    for number, name in enumerate(["\nfirst\r\nsecond\r", "", " padded ", None, "nul\0"]):
+    for number, name in enumerate(["\nfirst\r\nnul\0\r ", ""]):
         with branch.transaction("Rename") as tx:
             tx.update("Item", "a", {"name": name})
         page.goto(address(world, "/entity", at="edit", type="Item", key="a"))

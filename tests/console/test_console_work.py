@@ -61,5 +61,4 @@ def test_the_first_page_of_a_diff_reads_little_of_it(large):
     for branch, says in (("one", f"a {CHANGED:,}"), ("two", "Count the changes")):
         page, read = cold_read(server, client, address(world, "/review", branch=branch, into="main"))
         assert (len(page.rows("diff")), says in page.text) == (10, True)
-        print(read, all_of_it)
         assert read < all_of_it / 3
