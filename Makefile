@@ -41,6 +41,7 @@ release: $(TOOLS)
 
 wheel: $(TOOLS)
 	$(BIN)/maturin build --release --out dist
+	$(BIN)/maturin sdist --out dist
 
 bench: release
 	$(BIN)/pip install --quiet --requirement bench/requirements.txt

@@ -69,14 +69,14 @@ impl EmbeddedStore {
     /// Looks a name up in every tenant that this connection sees.
     fn find(&self, name: &str) -> Result<WorldInfo> {
         let worlds = self.worlds()?;
+        // Ids come first, so that nobody can divert one by naming a world after it.
+        if let Some(world) = worlds.iter().find(|world| world.id == name) {
+            return Ok(world.clone());
+        }
         let named: Vec<_> = worlds.iter().filter(|world| world.name == name).collect();
         match (named.iter().find(|world| world.tenant == DEFAULT_TENANT), named.as_slice()) {
             (Some(world), _) | (None, [world]) => Ok((*world).clone()),
-            (None, []) => worlds
-                .iter()
-                .find(|world| world.id == name)
-                .cloned()
-                .ok_or_else(|| Error::unknown("world", name, worlds.iter().map(|world| &world.name))),
+            (None, []) => Err(Error::unknown("world", name, worlds.iter().map(|world| &world.name))),
             (None, _) => Err(Error::invalid(format!("several tenants have a world named '{name}'"))
                 .with_hint("give the world's id in place of its name")),
         }
