@@ -1,8 +1,8 @@
 """Real PostgreSQL, MariaDB and SeaweedFS servers on loopback, each in a temporary folder."""
 
-import json
 import hashlib
 import hmac
+import json
 import os
 import shutil
 import signal
@@ -11,8 +11,8 @@ import subprocess
 import tempfile
 import time
 import uuid
-from collections.abc import Callable
 from base64 import b64encode
+from collections.abc import Callable
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from glob import glob
@@ -21,6 +21,7 @@ from urllib.parse import quote
 from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
+import trustme
 
 import ontoworld as ow
 
@@ -128,7 +129,7 @@ def postgresql(*settings):
 
 
 @contextmanager
-def mariadb():
+def mariadb(*settings):
     install, daemon, shell = (program(name, "mariadb-server") for name in ("mariadb-install-db", "mariadbd", "mariadb"))
     port = free_port()
     with workplace() as (folder, how):
@@ -136,7 +137,7 @@ def mariadb():
         setup = ["--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve"]
         subprocess.run([install, *options, *setup], check=True, capture_output=True, **how)
         command = [daemon, *options, "--bind-address=127.0.0.1", f"--port={port}", f"--socket={folder}/socket"]
-        command += ["--skip-name-resolve", "--default-time-zone=+09:00"]
+        command += ["--skip-name-resolve", "--default-time-zone=+09:00", *(f"--{setting}" for setting in settings)]
         client = [
             shell,
             "--no-defaults",
@@ -150,6 +151,25 @@ def mariadb():
             grant = f"GRANT ALL ON shop.* TO reader@'127.0.0.1' IDENTIFIED BY '{PASSWORD}';"
             Server("", "", "", client).execute(f"CREATE DATABASE shop CHARACTER SET utf8mb4; {grant}")
             yield Server("mariadb", f"mysql://reader@127.0.0.1:{port}/shop", "MYSQL_PWD", [*client, "shop"])
+
+
+@contextmanager
+def with_tls(start, host="127.0.0.1"):
+    """`postgresql` or `mariadb` with a certificate for `host`, and a folder in which `ours.pem` vouches for it."""
+    authority = trustme.CA()
+    with workplace() as (folder, how):
+        authority.cert_pem.write_to_path(folder / "ours.pem")
+        trustme.CA().cert_pem.write_to_path(folder / "theirs.pem")
+        authority.issue_cert(host).private_key_and_cert_chain_pem.write_to_path(key := folder / "server.pem")
+        key.chmod(0o600)
+        if how["user"]:
+            shutil.chown(key, how["user"])
+        settings = {
+            postgresql: ["ssl=on", f"ssl_cert_file={key}", f"ssl_key_file={key}"],
+            mariadb: [f"ssl-cert={key}", f"ssl-key={key}"],
+        }
+        with start(*settings[start]) as server:
+            yield server, folder
 
 
 @dataclass

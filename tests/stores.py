@@ -19,7 +19,7 @@ OWN_STORES = {"cluster", "console", "grpc_api", "iceberg", "protocols", "remote"
 
 
 def pytest_addoption(parser):
-    parser.addoption("--stores", default="folder", help="the kinds of store for the behaviour tests")
+    parser.addoption("--stores", default=",".join(KINDS), help="the kinds of store for the behaviour tests")
 
 
 def pytest_configure(config):

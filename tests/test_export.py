@@ -172,3 +172,12 @@ def test_through_a_pipe(world, main, onto):
     main.sql("INSERT INTO T VALUES (1, 'é')")
     onto("import", "T", "-", "--branch", "dev", input=onto("export", "T", "-", "--format", "jsonl").stdout)
     assert rows(dev) == [{"id": 1, "note": "é"}]
+
+
+def test_a_named_pipe_gets_the_format_of_its_name(main, tmp_path):
+    define(main, note="string")
+    main.sql("INSERT INTO T VALUES (1, 'a')")
+    os.mkfifo(pipe := tmp_path / "t.jsonl")
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as received:
+        main.export("T", pipe)
+        assert json.loads(received.read()) == {"id": 1, "note": "a"}

@@ -65,9 +65,9 @@ def test_standard_input(scores, onto, form):
 def test_other_encodings_must_be_named(scores, tmp_path):
     path = write(tmp_path, PLAIN.encode("cp1252"))
     message = refusal(scores, path)
-    assert "line 2" in message and "not UTF-8" in message and "--encoding" in message
+    assert "line 2" in message and "not UTF-8" in message and "encoding=" in message
     assert "not Shift_JIS" in refusal(scores, path, encoding="shift_jis")
-    assert "--encoding" in refusal(scores, write(tmp_path, PLAIN.encode("utf-16-le"), "bare.csv"))
+    assert "encoding=" in refusal(scores, write(tmp_path, PLAIN.encode("utf-16-le"), "bare.csv"))
     scores.load("T", path, encoding="windows-1252")
     assert rows(scores) == EXPECTED
 
@@ -84,7 +84,7 @@ def test_text_that_was_guarded_from_a_spreadsheet(scores, tmp_path):
 
 def test_a_file_that_quotes_nothing(scores, onto, tmp_path):
     path = write(tmp_path, 'id\tname\n1\t"Big" Al\n2\t"Bo\n3\t"Cy"\n', "data.tsv")
-    assert "--no-quotes" in refusal(scores, path)
+    assert "no_quotes=" in refusal(scores, path)
     onto("import", "T", path, "--no-quotes")
     assert column(scores, "name") == ['"Big" Al', '"Bo', '"Cy"']
 
@@ -115,7 +115,7 @@ def test_trim(scores, tmp_path):
         ("id,name,Name\n1,a,b\n", "columns 2 and 3 are both 'name'"),
         ("name,score\na,1\n", "no column for 'id'"),
         ("id,nmae\n1,a\n", "did you mean 'name'"),
-        ("1,a,2\n2,b,3\n", "--header-row"),
+        ("1,a,2\n2,b,3\n", "header_row="),
         ("", "empty"),
         (gzip.compress(PLAIN.encode())[:-12], "data.csv"),
     ],

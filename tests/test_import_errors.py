@@ -63,7 +63,7 @@ def test_rejects_do_not_turn_thousands_into_a_fraction(main, tmp_path):
     rejects = tmp_path / "bad.csv"
     main.load("T", write(tmp_path, "id;n;price\n1;1;2,5\n2;x;1.250\n"), rejects=rejects)
     rejects.write_text(rejects.read_text().replace(";x;", ";2;"))
-    assert "--decimal-mark" in refusal(main, rejects)
+    assert "decimal_mark=" in refusal(main, rejects)
 
 
 @pytest.mark.parametrize("address", ["postgres://me:hunter2@db/x", "me:hunter2@db/x", "host=db password=hunter2"])

@@ -60,7 +60,7 @@ def test_choosing_a_sheet(named, tmp_path):
     named.load("T", workbook(tmp_path, Notes=notes, Data=old))
     assert column(named, "name") == ["old"]
     path = workbook(tmp_path, Old=old, New=new)
-    assert "--sheet" in refusal(named, path)
+    assert "sheet=" in refusal(named, path)
     assert "did you mean 'New'" in refusal(named, path, sheet="Neww")
     for sheet, expected in [("New", "new"), (1, "old")]:
         named.load("T", path, sheet=sheet)
@@ -101,7 +101,7 @@ def test_json_forms(named, tmp_path, name, text):
         ('[{"id": 1}] [{"id": 2}]', "more text"),
         ('[{"id": 1, "n": 1, "n": 2}]', "'n' twice"),
         ("[[1, 2]]", "an object for each row"),
-        ('[{"id": 1, "name": "é"}]'.encode("cp1252"), "--encoding"),
+        ('[{"id": 1, "name": "é"}]'.encode("cp1252"), "encoding="),
         ("", "empty"),
     ],
 )

@@ -78,8 +78,8 @@ def test_spellings(main, tmp_path, kind, written, options, expected):
 @pytest.mark.parametrize(
     ("kind", "written", "said"),
     [
-        ("float", ["1,234", "5,678"], "--decimal-mark"),
-        ("int", ["1.000"], "--decimal-mark"),
+        ("float", ["1,234", "5,678"], "decimal_mark="),
+        ("int", ["1.000"], "decimal_mark="),
         ("float", ["1.5", "2,5"], "line 3, column v: expected float with a decimal point"),
         ("float", ["1,23,4.5"], "expected float"),
         ("float", ["$5", "€5"], "expected an amount in $"),
@@ -88,14 +88,14 @@ def test_spellings(main, tmp_path, kind, written, options, expected):
         ("date", ["2026-03-04T19:00:00-05:00"], "time of day"),
         ("float", ["12%"], "expected float"),
         ("float", ["1e999"], "expected float"),
-        ("float", ["n/a"], "--null 'n/a'"),
+        ("float", ["n/a"], "null='n/a'"),
         ("int", ["1.5"], "expected int"),
         ("int", ["1.23457E+15"], "lost digits"),
         ("decimal(5,2)", ["0.125"], "expected decimal(5,2)"),
         ("bool", ["2"], "expected bool"),
-        ("date", ["03/04/2026", "05/06/2026"], "--date-order"),
+        ("date", ["03/04/2026", "05/06/2026"], "date_order="),
         ("date", ["25/04/2026", "04/25/2026"], "line 3, column v: expected date in the order dmy"),
-        ("date", ["25/04/26"], "--date-format"),
+        ("date", ["25/04/26"], "date_format="),
         ("date", ["2026-02-30"], "expected date"),
         ("date", ["45000"], "serial number"),
         ("date", ["2026-01-01 10:00:00"], "time of day"),
@@ -112,7 +112,7 @@ def test_what_is_unclear_is_refused(main, tmp_path, kind, written, said):
     ("written", "pattern", "said"),
     [
         ("3/4/26", "%d/%m/%Y", "expected timestamp"),
-        ("3/4/2026 10:00 EST", "%d/%m/%Y %H:%M %Z", "--timezone"),
+        ("3/4/2026 10:00 EST", "%d/%m/%Y %H:%M %Z", "timezone="),
         ("3/4/2026 10:00:00.123456789", "%d/%m/%Y %H:%M:%S%.f", "expected timestamp"),
         ("1700000000000", "%s", "expected timestamp"),
         ("3/4/2026", "%Q", "not a strftime pattern"),
@@ -125,14 +125,14 @@ def test_a_date_format_loses_nothing(main, tmp_path, written, pattern, said):
 
 def test_semicolons_put_a_point_in_doubt(main, tmp_path):
     define(main, v="float")
-    assert "--decimal-mark" in refusal(main, one_column(tmp_path, ["1.234"], ";"))
+    assert "decimal_mark=" in refusal(main, one_column(tmp_path, ["1.234"], ";"))
 
 
 def test_other_columns_confirm_what_a_type_suggests(main, tmp_path):
     define(main, price="float", visits="int", weight="float")
     main.load("T", write(tmp_path, "id;price;visits;weight\n1;2,5;12.000;1,250\n"))
     assert main.get("T", 1) == {"id": 1, "price": 2.5, "visits": 12000, "weight": 1.25}
-    assert "--decimal-mark" in refusal(main, write(tmp_path, "id;price;weight\n1;2,5;1.250\n"))
+    assert "decimal_mark=" in refusal(main, write(tmp_path, "id;price;weight\n1;2,5;1.250\n"))
 
 
 def test_a_local_time_that_comes_twice_is_refused(main, tmp_path):

@@ -95,7 +95,7 @@ def test_a_header_with_an_unnamed_column_is_not_taken_for_a_title(tmp_path):
         ("1,Ann,3.5\n2,Bo,4\n", "line 1: expected a header, found the value '1'"),
         ("2026-03-04,5\n2026-03-05,6\n", "line 1: expected a header"),
         ("id,length\n,m\n1,2.5\n2,3\n", "line 2: the row has only words"),
-        ("Report:,Sales\nDate:,2026-03-04\n\nid,name\n1,a\n2,b\n3,c\n", "if it is the header, give --header-row 4"),
+        ("Report:,Sales\nDate:,2026-03-04\n\nid,name\n1,a\n2,b\n3,c\n", "if it is the header, give header_row=4"),
     ],
 )
 def test_a_doubtful_header_must_be_named(tmp_path, text, said):

@@ -1,5 +1,7 @@
 """Pipelines and inference against real PostgreSQL and MariaDB servers."""
 
+import re
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -37,6 +39,13 @@ OWN = {
         "bits": ("BIT(10)", "b'1000000001'", 513),
     },
 }
+ENGINES = [servers.postgresql, servers.mariadb]
+# The server's own word on whether the connection that asks is encrypted.
+IS_ENCRYPTED = {
+    "postgresql": "SELECT 1 AS account, ssl::int AS euros FROM pg_stat_ssl WHERE pid = pg_backend_pid()",
+    "mariadb": "SELECT 1 AS account, sign(length(variable_value)) AS euros FROM information_schema.session_status"
+    " WHERE variable_name = 'Ssl_cipher'",
+}
 
 
 @WorldTransform(name="double", per="T")
@@ -49,7 +58,7 @@ class Double:
             ctx.update(self.doubled, row.id, {"doubled": row.amount * 2})
 
 
-@pytest.fixture(scope="module", params=[servers.postgresql, servers.mariadb], ids=["postgresql", "mariadb"])
+@pytest.fixture(scope="module", params=ENGINES)
 def running(request):
     with request.param() as server:
         yield server
@@ -127,3 +136,61 @@ def test_a_query_cannot_write(server, main, tmp_path):
     (result,) = main.run_all(pipeline(tmp_path, server, 'query = "DELETE FROM accounts RETURNING account, euros"'))
     assert result.status == "FAILED"
     assert server.execute("SELECT count(*) FROM accounts;").strip() == "50"
+
+
+@pytest.fixture(scope="module", params=ENGINES)
+def secure(request):
+    with servers.with_tls(request.param) as started:
+        yield started
+
+
+@pytest.fixture
+def encryption(main, tmp_path, monkeypatch):
+    """Runs a pipeline with some settings in its URL, and gives `encrypted`, `plain` or why it failed."""
+    monkeypatch.setenv("SHOP_PASSWORD", servers.PASSWORD)
+    monkeypatch.delenv("PGSSLMODE", raising=False)
+    define(main, amount="int")
+
+    def run(server, settings):
+        main.sql("DELETE FROM T")
+        source = replace(server, url=f"{server.url}?{settings}")
+        (result,) = main.run_all(pipeline(tmp_path, source, f'query = "{IS_ENCRYPTED[server.name]}"'))
+        return result.error or {0: "plain", 100: "encrypted"}[main.get("T", 1)["amount"]]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("settings", "outcome"),
+    [
+        ("", "encrypted"),
+        ("sslmode=disable", "plain"),
+        ("sslmode=require", "encrypted"),
+        ("sslmode=verify-full&sslrootcert={folder}/ours.pem", "encrypted"),
+        ("sslmode=verify-full", "cannot connect.*certificate"),
+        ("sslmode=require&sslrootcert={folder}/theirs.pem", "cannot connect.*certificate"),
+        ("sslmode=verify-full&sslrootcert={folder}/gone.pem", "cannot read the certificates in .*gone.pem"),
+        ("sslmode=yes", "sslmode must be"),
+    ],
+)
+def test_tls_follows_sslmode(secure, encryption, settings, outcome):
+    server, folder = secure
+    assert re.search(rf"\b{outcome}", encryption(server, settings.format(folder=folder)))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_trusted_certificate_for_another_host_is_refused(engine, encryption):
+    with servers.with_tls(engine, host="db.example.com") as (server, folder):
+        assert "not valid for name" in encryption(server, f"sslmode=verify-full&sslrootcert={folder}/ours.pem")
+
+
+def test_only_the_default_mode_goes_without_tls(running, encryption):
+    assert encryption(running, "") == "plain"
+    assert re.search("does not support TLS|requires secure connection", encryption(running, "sslmode=require"))
+
+
+@pytest.mark.parametrize("secure", [servers.mariadb], indirect=True)
+def test_the_default_mode_does_not_weaken_the_mysql_drivers_own_settings(secure, encryption):
+    server, folder = secure
+    assert encryption(server, f"root_cert_path={folder}/ours.pem") == "encrypted"
+    assert "certificate" in encryption(server, f"root_cert_path={folder}/theirs.pem")

@@ -5,7 +5,6 @@ import re
 
 import pytest
 
-import ontoworld as ow
 from sql_oracle import Twins, rows
 
 
@@ -130,6 +129,8 @@ def test_the_same_text_follows_the_data_and_the_schema(main):
     main.apply_schema({"entity": {"T": {"properties": {"id": "int", "note": "string"}}}})
     assert rows(main.sql("SELECT * FROM T")) == [(1, None)]
     assert main.sql("SELECT now()") != main.sql("SELECT now()")
+    series = "SELECT * FROM generate_series(now(), now(), INTERVAL '1 day')"
+    assert main.sql(series) != main.sql(series)
 
 
 def plan(twins, query):

@@ -116,6 +116,13 @@ def test_upkeep_keeps_the_data(onto, bank):
     assert "1 unreachable commit," in promised
     assert onto("gc").stdout == promised.replace("Would free", "Freed")
     assert onto("gc").stdout == "There is nothing to free.\n"
+    assert onto("verify").stdout.startswith("No faults.")
+    assert onto("export", "Customer", "-").stdout == before
+
+
+@pytest.mark.folder_only("only a folder has backups")
+def test_a_backup_outlives_the_world(onto, bank):
+    before = onto("export", "Customer", "-").stdout
     onto("backup", "copy")
     onto("world", "delete", "test", "--yes")
     assert onto("--store", "copy", "verify").stdout.startswith("No faults.")

@@ -40,7 +40,7 @@ def test_tables_and_frames_load(shop, make):
 
 
 @pytest.mark.parametrize(
-    "source", [42, [{"id": "x"}], pd.Series(["x"]), {"id": ["x", 1]}, pd.DataFrame({"id": ["x", 1]})], ids=type
+    "source", [42, ["x"], pd.Series(["x"]), {"id": ["x", 1]}, pd.DataFrame({"id": ["x", 1]})], ids=type
 )
 def test_what_is_no_table_is_refused(shop, source):
     with pytest.raises((ow.InvalidError, ow.ValidationError), match="Arrow"):
@@ -118,7 +118,7 @@ def test_a_metric_is_a_value_or_a_table(shop):
 def test_exceptions_share_a_root_keep_their_code_and_survive_pickling(world):
     classes = [getattr(ow, name) for name in ow.__all__ if name.endswith("Error")]
     assert all(issubclass(error, ow.OntoError) for error in classes)
-    assert len({error.code for error in classes}) == len(classes)
+    assert len({error.code for error in classes}) == len(classes) - 1  # ArgumentError is an InvalidError
     with pytest.raises(ow.NotFoundError) as raised:
         world.branch("mian")
     copy = pickle.loads(pickle.dumps(raised.value))

@@ -19,7 +19,7 @@ type Call = Session<v1::TransactRequest, v1::TransactResponse>;
 
 pub(super) struct Conversation {
     connection: Connection,
-    monitor: Monitor,
+    pub monitor: Monitor,
     begin: v1::BeginTransaction,
     /// The schema that it began under.
     schema: v1::Schema,

@@ -56,10 +56,13 @@ impl RemoteTransaction {
     }
 
     /// Sends all of a table but its last piece, which it returns: a small table then needs one message.
-    fn send_ahead(&mut self, batches: BatchStream) -> Result<Option<v1::LoadChunk>> {
-        let mut last = None;
+    fn send_ahead(&mut self, type_name: &str, batches: BatchStream) -> Result<Option<v1::LoadChunk>> {
+        let (mut last, mut rows, stage) = (None, 0, format!("Sending {type_name}"));
         for batch in batches {
-            for chunk in to_chunks(&batch?)? {
+            let batch = batch?;
+            rows += batch.batch.num_rows() as u64;
+            self.conversation.monitor.progress(&stage, rows, None);
+            for chunk in to_chunks(&batch)? {
                 if let Some(earlier) = last.replace(chunk) {
                     self.conversation.tell(Step::LoadChunk(earlier))?;
                 }
@@ -114,7 +117,7 @@ impl Transaction for RemoteTransaction {
     }
 
     fn load(&mut self, Load { type_name, mode, source_name, batches }: Load) -> Result<u64> {
-        let last = self.send_ahead(batches).inspect_err(|_| self.conversation.cancel_load())?;
+        let last = self.send_ahead(&type_name, batches).inspect_err(|_| self.conversation.cancel_load())?;
         let (mode, chunks) = (v1::WriteMode::from(mode).into(), last.into_iter().collect());
         Ok(mutated(self.conversation.ask(Step::FinishLoad(v1::Load { type_name, mode, source_name, chunks }))?)?.rows)
     }
