@@ -177,7 +177,9 @@ fn tabs(place: &Place) -> Markup {
     html! {
         nav.tabs aria-label="Sections" {
             @for (section, name) in Section::ALL {
-                a href={ (place.home) (section.path()) } aria-current=[(section == place.section).then_some("page")] { (name) }
+                a href={ (place.home) (section.path()) } aria-current=[(section == place.section).then_some("page")] {
+                    (name)
+                }
             }
         }
     }

@@ -27,7 +27,9 @@ pub fn chart(title: &str, bars: &[Bar]) -> Markup {
             figcaption { (title) }
             @for bar in bars {
                 span.muted { (bar.label) }
-                (span(place(bar.value.min(0.0)), place(bar.value.max(0.0)), if bar.is_muted { Tone::Plain } else { Tone::Accent }))
+                (span(place(bar.value.min(0.0)), place(bar.value.max(0.0)), if bar.is_muted { Tone::Plain } else {
+                    Tone::Accent
+                }))
                 span.number { (bar.figure) }
             }
         }

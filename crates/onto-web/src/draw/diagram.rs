@@ -108,7 +108,9 @@ pub fn draw(label: &str, nodes: &[Node], arrows: &[Arrow]) -> Markup {
             svg.diagram width=(width) height=(bottom) {
                 @for (path, label) in paths { path.arrow d=(path) { title { (label) } } }
                 @for (index, node) in nodes.iter().enumerate() {
-                    g transform={ "translate(" (left(places.column_of[index])) " " (places.top_of[index]) ")" } { (boxed(node)) }
+                    g transform={ "translate(" (left(places.column_of[index])) " " (places.top_of[index]) ")" } {
+                        (boxed(node))
+                    }
                 }
             }
         }

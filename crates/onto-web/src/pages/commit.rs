@@ -26,7 +26,9 @@ pub fn show(visit: &Visit) -> Result<Reply> {
             a href=(visit.commit_link(*parent)) { code { (parent.short()) } }
         }
         @if let Some(run) = &commit.run { " " (Tone::Plain.badge(format!("transform {}", run.transform))) }
-        @for release in releases.iter().filter(|release| release.commit == commit.id) { " " (Tone::Good.badge(&release.name)) }
+        @for release in releases.iter().filter(|release| release.commit == commit.id) {
+            " " (Tone::Good.badge(&release.name))
+        }
     };
     let actions = html! {
         a.button href=(visit.link("/data").with("at", commit.id)) { "Browse data" }
@@ -66,9 +68,12 @@ pub fn revert(visit: &Visit) -> Result<Reply> {
     let title = format!("Revert {} on {branch}", id.short());
     let body = html! {
         (heading(&title, "Some of its values have changed again since. The base is what the commit wrote.", html! {}))
-        (panel("Conflicts", text::number(outcome.conflict_count), visit.form(&revert_link(visit, id, branch, head), html! {
+        (panel("Conflicts", text::number(outcome.conflict_count),
+            visit.form(&revert_link(visit, id, branch, head), html! {
             (conflicts::controls(&outcome, Sides { source: "before the commit", target: branch }, &options.resolutions))
-            div.submit { button.button.primary { "Revert on " (branch) } a.button href=(visit.commit_link(id)) { "Cancel" } }
+            div.submit {
+                button.button.primary { "Revert on " (branch) } a.button href=(visit.commit_link(id)) { "Cancel" }
+            }
         })))
     };
     Ok(Reply::Page(Page { status: StatusCode::CONFLICT, ..Page::new(title, body) }))

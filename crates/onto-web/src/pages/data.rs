@@ -35,7 +35,8 @@ pub fn show(visit: &Visit) -> Result<Reply> {
                 nav.choices aria-label="Types" {
                     h2.caption { "Types" }
                     @for other in schema.visible() {
-                        a href=(at.link("/data").with("type", &other.name)) aria-current=[(other.name == title).then_some("page")] {
+                        a href=(at.link("/data").with("type", &other.name))
+                            aria-current=[(other.name == title).then_some("page")] {
                             span { (other.name) } small { (text::number(at.snapshot.count(&other.name)?)) }
                         }
                     }
@@ -76,7 +77,8 @@ pub fn no_types() -> Markup {
     empty(
         "No types yet",
         html! {
-            "Load files with " code { "onto import --infer FOLDER" } ", or write a schema and run " code { "onto schema apply FILE" } "."
+            "Load files with " code { "onto import --infer FOLDER" } ", or write a schema and run "
+            code { "onto schema apply FILE" } "."
         },
     )
 }
@@ -102,12 +104,15 @@ fn entities(visit: &Visit, at: &At, entity: &EntityType) -> Result<Markup> {
         controls,
         html! {
             @if page.total == 0 && selection.filters.is_empty() {
-                (empty("No entities", html! { "Load some with " code { "onto import" } ", or run the transform that writes them." }))
+                (empty("No entities", html! {
+                    "Load some with " code { "onto import" } ", or run the transform that writes them."
+                }))
             } @else if page.total == 0 {
                 (empty("Nothing matches", html! { a href=(plain) { "Remove the filters" } " to see every entity." }))
             } @else {
                 (table::entities(at, &page, |property| sort_heading(&filtered, property, sort.as_ref())))
-                (pager(&sorted(&filtered, sort.as_ref()), &range, page.rows.len(), Some(page.total), (range.end as u64) < page.total))
+                (pager(&sorted(&filtered, sort.as_ref()), &range, page.rows.len(), Some(page.total),
+                    (range.end as u64) < page.total))
             }
         },
     ))
@@ -126,7 +131,8 @@ fn sort_heading(page: &Link, property: &Property, sort: Option<&Sort>) -> Markup
     let order = descending.map(|descending| if descending { "descending" } else { "ascending" });
     html! {
         th.number[table::is_numeric(property)] scope="col" aria-sort=[order] title=(property.kind) {
-            @if property.kind.is_scalar() { a href=(sorted(page, next.as_ref())) { (property.name) } } @else { (property.name) }
+            @if property.kind.is_scalar() { a href=(sorted(page, next.as_ref())) { (property.name) } }
+            @else { (property.name) }
         }
     }
 }
@@ -136,12 +142,15 @@ fn adjust_menu(visit: &Visit, action: &Link, entity: &EntityType, total: u64) ->
         div.stack {
             label.field {
                 "Property"
-                select name="property" { @for property in entity.value_properties() { option value=(property.name) { (property.name) } } }
+                select name="property" {
+                    @for property in entity.value_properties() { option value=(property.name) { (property.name) } }
+                }
             }
             label.field {
                 "Change"
                 select name="how" {
-                    option value="set" { "Set to" } option value="add" { "Add" } option value="percent" { "Raise by percent" }
+                    option value="set" { "Set to" } option value="add" { "Add" }
+                    option value="percent" { "Raise by percent" }
                 }
             }
             label.field { "Amount" input name="amount" placeholder="null"; }
@@ -160,7 +169,9 @@ fn earlier_states(visit: &Visit, at: &At, page: &Link) -> Result<Markup> {
             nav.choices.states aria-label="Earlier states" {
                 h2.caption { "Earlier states" }
                 @for commit in log.iter().skip(1) {
-                    a href=(page.with("at", commit.id)) { span { (text::subject(commit)) } small { (text::time(commit.time)) } }
+                    a href=(page.with("at", commit.id)) {
+                        span { (text::subject(commit)) } small { (text::time(commit.time)) }
+                    }
                 }
             }
         }

@@ -34,10 +34,15 @@ pub fn show(visit: &Visit) -> Result<Reply> {
         (at.banner())
         div.columns {
             @if let Some(record) = &record { (values(visit, &at, &entity, &key, record, &history)) }
-            @else { (panel("Values", "", empty("It has been deleted", "Open an earlier commit in its history to see what it held."))) }
+            @else {
+                (panel("Values", "",
+                    empty("It has been deleted", "Open an earlier commit in its history to see what it held.")))
+            }
             (timeline(visit, &history))
         }
-        @for referrers in related.iter().filter(|referrers| referrers.page.total > 0) { (referring(&at, &key, referrers)) }
+        @for referrers in related.iter().filter(|referrers| referrers.page.total > 0) {
+            (referring(&at, &key, referrers))
+        }
     };
     Reply::page(format!("{} {shown}", entity.name), body)
 }
@@ -108,7 +113,9 @@ fn values(
                     tr {
                         th scope="row" { (property.name) small { @if is_key { "key · " } (property.kind) } }
                         td {
-                            @if editable && !is_key && field_text(value).len() <= VALUE_CHARACTERS { (field(position, property, value)) }
+                            @if editable && !is_key && field_text(value).len() <= VALUE_CHARACTERS {
+                                (field(position, property, value))
+                            }
                             @else { (table::cell(at, &schema, property, value, VALUE_CHARACTERS)) }
                         }
                         td { @if !is_key { (cell_history(visit, &property.name, history)) } }
@@ -118,8 +125,12 @@ fn values(
         },
     );
     if !editable {
-        let hint = html! { @if at.branch.is_some() && at.editable().is_none() { a href=(visit.link("/scenarios")) { "Try other values in a scenario" } } };
-        return panel("Values", hint, rows);
+        let hint = html! {
+            @if at.branch.is_some() && at.editable().is_none() {
+                a href=(visit.link("/scenarios")) { "Try other values in a scenario" }
+            }
+        };
+        return panel("Values", if at.editable().is_some() { visit.unless_writer("Editing") } else { hint }, rows);
     }
     panel("Values", "", visit.form(&at.entity_link(&entity.name, key).with("seen", at.commit()), html! {
         (rows)

@@ -45,15 +45,24 @@ pub fn added_to<'a>(page: &Link, filters: impl IntoIterator<Item = &'a Filter>) 
 
 /// A chip for each filter that takes it away, and a menu that adds one. `page` has no filters.
 pub fn controls(page: &Link, entity: &EntityType, filters: &[Filter]) -> Markup {
-    let form = added_to(page, filters).form("stack", html! {
-        label.field { "Property" select name="where" { @for property in &entity.properties { option value=(property.name) { (property.name) } } } }
-        label.field { "Test" select name="test" { @for (_, name) in TESTS { option { (name) } } } }
-        label.field { "Value" input name="value"; }
-        button.button.primary { "Add filter" }
-    });
+    let form = added_to(page, filters).form(
+        "stack",
+        html! {
+            label.field {
+                "Property"
+                select name="where" {
+                    @for property in &entity.properties { option value=(property.name) { (property.name) } }
+                }
+            }
+            label.field { "Test" select name="test" { @for (_, name) in TESTS { option { (name) } } } }
+            label.field { "Value" input name="value"; }
+            button.button.primary { "Add filter" }
+        },
+    );
     html! {
         @for filter in filters {
-            a.chip.accent href=(added_to(page, filters.iter().filter(|other| *other != filter))) title="Remove this filter" {
+            a.chip.accent href=(added_to(page, filters.iter().filter(|other| *other != filter)))
+                title="Remove this filter" {
                 (filter.property) " " (name(filter.test)) " "
                 @if !matches!(filter.test, Test::IsNull | Test::IsNotNull) { b { (text::shorten(&filter.text, 40)) } }
                 " ×"

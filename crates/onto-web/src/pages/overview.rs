@@ -33,7 +33,9 @@ pub fn show(visit: &Visit) -> Result<Reply> {
                     ul.list.bounded { @for branch in &branches { (branch_item(visit, branch)) } }
                 }))
                 (panel("Releases", text::number(releases.len() as u64), html! {
-                    @if releases.is_empty() { (empty("No releases", "A release names a state for good. Open a commit to make one.")) }
+                    @if releases.is_empty() {
+                        (empty("No releases", "A release names a state for good. Open a commit to make one."))
+                    }
                     ul.list.bounded { @for release in &releases { (release_item(visit, release)) } }
                 }))
             }
@@ -50,10 +52,13 @@ fn branch_item(visit: &Visit, branch: &BranchInfo) -> Markup {
             div.grow {
                 a.subject href=(visit.link("/data").with("at", &branch.name)) { (branch.name) }
                 p.muted.small {
-                    @if branch.description.is_empty() { (text::time(branch.updated_at)) } @else { (text::shorten(&branch.description, 200)) }
+                    @if branch.description.is_empty() { (text::time(branch.updated_at)) }
+                    @else { (text::shorten(&branch.description, 200)) }
                 }
             }
-            @if branch.kind == BranchKind::Scenario { a.button href=(visit.link("/scenario").with("name", &branch.name)) { "Compare" } }
+            @if branch.kind == BranchKind::Scenario {
+                a.button href=(visit.link("/scenario").with("name", &branch.name)) { "Compare" }
+            }
             @else if branch.name != MAIN { a.button href=(review::link(visit, &branch.name)) { "Review" } }
         }
     }
@@ -66,7 +71,8 @@ fn release_item(visit: &Visit, release: &Release) -> Markup {
             div.grow {
                 a.subject href=(visit.link("/data").with("at", &release.name)) { (release.name) }
                 p.muted.small {
-                    @if release.description.is_empty() { (text::time(release.created_at)) } @else { (text::shorten(&release.description, 200)) }
+                    @if release.description.is_empty() { (text::time(release.created_at)) }
+                    @else { (text::shorten(&release.description, 200)) }
                 }
             }
             a href=(visit.commit_link(release.commit)) { code { (release.commit.short()) } }
@@ -91,14 +97,20 @@ fn history(visit: &Visit, main: &dyn Snapshot, branches: &[BranchInfo], releases
                         li {
                             (commit_line(commit, &visit.commit_link(commit.id)))
                             div.refs {
-                                @for branch in branches.iter().filter(|branch| branch.head == commit.id).take(3) { (Tone::Accent.badge(&branch.name)) }
-                                @for release in releases.iter().filter(|release| release.commit == commit.id).take(2) { (Tone::Good.badge(&release.name)) }
+                                @for branch in branches.iter().filter(|branch| branch.head == commit.id).take(3) {
+                                    (Tone::Accent.badge(&branch.name))
+                                }
+                                @for release in releases.iter().filter(|release| release.commit == commit.id).take(2) {
+                                    (Tone::Good.badge(&release.name))
+                                }
                             }
                         }
                     }
                 }
             }
-            @if range.start > 0 || log.len() > range.end { (pager(&visit.link(""), &range, shown.len(), None, log.len() > range.end)) }
+            @if range.start > 0 || log.len() > range.end {
+                (pager(&visit.link(""), &range, shown.len(), None, log.len() > range.end))
+            }
         },
     ))
 }

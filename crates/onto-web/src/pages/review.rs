@@ -155,15 +155,20 @@ impl<'a> Proposal<'a> {
     fn moved(&self, was_refused: bool) -> Option<Markup> {
         let sides = [(&self.branch, self.source), (&self.into, self.target)];
         let moved: Vec<_> = sides.into_iter().filter(|(branch, reviewed)| branch.head != *reviewed).collect();
-        (!moved.is_empty()).then(|| html! {
-            div.notice.warn.row.spread role="alert" {
-                p {
-                    @if was_refused { b { "Nothing was merged. " } }
-                    @for (branch, reviewed) in moved {
-                        (branch.name) " has moved from " code { (reviewed.short()) } " to " code { (branch.head.short()) } " since this review. "
+        (!moved.is_empty()).then(|| {
+            html! {
+                div.notice.warn.row.spread role="alert" {
+                    p {
+                        @if was_refused { b { "Nothing was merged. " } }
+                        @for (branch, reviewed) in moved {
+                            (branch.name) " has moved from " code { (reviewed.short()) } " to "
+                            code { (branch.head.short()) } " since this review. "
+                        }
+                    }
+                    a.button href=(link(self.visit, &self.branch.name).with("into", &self.into.name)) {
+                        "Review the latest"
                     }
                 }
-                a.button href=(link(self.visit, &self.branch.name).with("into", &self.into.name)) { "Review the latest" }
             }
         })
     }
@@ -178,19 +183,28 @@ impl<'a> Proposal<'a> {
             None if visit.may_write() => changes::pending(&self.link(), "Look for conflicts"),
             None => html! {},
         };
+        let is_invalid = matches!(&outcome, Some(Err(error)) if error.kind == ErrorKind::Validation);
         let fixed = html! { "Exactly " code { (self.source.short()) } " onto " code { (self.target.short()) } };
-        panel(html! { (title) " " (verdict) }, fixed, visit.form(&self.link(), html! {
-            @match &outcome {
-                Some(Ok(outcome)) if !outcome.merged => { (conflicts::controls(outcome, sides, settled)) }
-                Some(Err(error)) => { div.padded { (problem(error)) } }
-                _ => {}
-            }
-            div.submit {
-                input name="message" value=[visit.params.get("message")] aria-label="Commit message" placeholder="Commit message (optional)";
-                button.button.primary disabled[matches!(outcome, Some(Err(Error { kind: ErrorKind::Validation, .. })))] { (verb) " " (sides.target) }
-                (visit.unless_writer("Merging"))
-            }
-        }))
+        panel(
+            html! { (title) " " (verdict) },
+            fixed,
+            visit.form(
+                &self.link(),
+                html! {
+                    @match &outcome {
+                        Some(Ok(outcome)) if !outcome.merged => { (conflicts::controls(outcome, sides, settled)) }
+                        Some(Err(error)) => { div.padded { (problem(error)) } }
+                        _ => {}
+                    }
+                    div.submit {
+                        input name="message" value=[visit.params.get("message")] aria-label="Commit message"
+                            placeholder="Commit message (optional)";
+                        button.button.primary disabled[is_invalid] { (verb) " " (sides.target) }
+                        (visit.unless_writer("Merging"))
+                    }
+                },
+            ),
+        )
     }
 
     fn commits(&self, review: &Review) -> Markup {
@@ -200,7 +214,9 @@ impl<'a> Proposal<'a> {
             html! {
                 ol.list.bounded.low {
                     @for commit in review.ahead.iter().take(LISTED_COMMITS) {
-                        li { (commit_line(commit, &self.visit.commit_link(commit.id).with("branch", &self.branch.name))) }
+                        li {
+                            (commit_line(commit, &self.visit.commit_link(commit.id).with("branch", &self.branch.name)))
+                        }
                     }
                 }
             },
@@ -214,7 +230,8 @@ impl<'a> Proposal<'a> {
             html! {
                 nav.choices aria-label="Targets" {
                     @for other in others {
-                        a href=(link(self.visit, &self.branch.name).with("into", &other.name)) aria-current=[(other.name == self.into.name).then_some("true")] {
+                        a href=(link(self.visit, &self.branch.name).with("into", &other.name))
+                            aria-current=[(other.name == self.into.name).then_some("true")] {
                             (at::icon(&other)) span { (other.name) }
                         }
                     }

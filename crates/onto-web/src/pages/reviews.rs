@@ -24,12 +24,14 @@ pub fn show(visit: &Visit) -> Result<Reply> {
         (panel("Branches", text::number(branches.len() as u64), html! {
             @if branches.is_empty() {
                 (empty("Nothing to review", html! {
-                    "Make a branch with " code { "onto branch create NAME" } ", or " a href=(visit.link("/scenarios")) { "start a scenario" } "."
+                    "Make a branch with " code { "onto branch create NAME" } ", or "
+                    a href=(visit.link("/scenarios")) { "start a scenario" } "."
                 }))
             }
             ul.list { @for branch in &shown { (item(visit, branch)?) } }
             @if branches.len() > PAGE_BRANCHES {
-                (pager(&visit.link("/reviews"), &range, shown.len(), Some(branches.len() as u64), range.end < branches.len()))
+                (pager(&visit.link("/reviews"), &range, shown.len(), Some(branches.len() as u64),
+                    range.end < branches.len()))
             }
         }))
         (panel("Lately on main", "Open a commit to revert or release it", html! {
@@ -53,7 +55,9 @@ fn item(visit: &Visit, branch: &BranchInfo) -> Result<Markup> {
                 }
             }
             @if ahead == 0 { (Tone::Plain.badge("Nothing to merge")) }
-            @else { (Tone::Accent.badge(format!("{} ahead of {}", text::count(ahead, "commit", "commits"), target.name))) }
+            @else {
+                (Tone::Accent.badge(format!("{} ahead of {}", text::count(ahead, "commit", "commits"), target.name)))
+            }
         }
     })
 }

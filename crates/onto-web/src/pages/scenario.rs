@@ -37,7 +37,9 @@ pub fn show(visit: &Visit) -> Result<Reply> {
             Err(error) => { (problem(&error)) }
         }
         @if review.ahead.is_empty() {
-            (panel("Changes", "", empty("No changes yet", html! { a href=(edit) { "Open its data" } ", and change one entity or many at once." })))
+            (panel("Changes", "", empty("No changes yet", html! {
+                a href=(edit) { "Open its data" } ", and change one entity or many at once."
+            })))
         } @else {
             @let changes = Changes::new(visit, &review.diff, review_link)?;
             (changes.summary())
@@ -83,24 +85,39 @@ fn stale_notice(visit: &Visit, scenario: &Scenario) -> Result<Markup> {
         @if !stale.is_empty() {
             div.notice.warn.row.spread {
                 div {
-                    p { b { "The metrics of " (scenario.name) " may be out of date." } " Still to run: " (stale.join(", ")) "." }
+                    p {
+                        b {
+                            "The metrics of " (scenario.name) " may be out of date."
+                        } " Still to run: " (stale.join(", ")) "."
+                    }
                     (visit.unless_writer("Recomputing"))
                 }
-                (visit.form(&visit.link("/scenario/recompute").with("name", &scenario.branch), html! { button.button.primary { "Recompute" } }))
+                (visit.form(&visit.link("/scenario/recompute").with("name", &scenario.branch), html! {
+                    button.button.primary { "Recompute" }
+                }))
             }
         }
     })
 }
 
 fn apply_menu(visit: &Visit, scenario: &Scenario, review: &Link) -> Markup {
-    menu("Apply", visit.form(review, html! {
-        div.stack {
-            p { "This merges the changes below into " b { (scenario.source) } ", recomputes what is stale, and closes the scenario." }
-            button.button.primary { "Apply to " (scenario.source) }
-            a href=(review) { "Review it first" }
-            (visit.unless_writer("Applying"))
-        }
-    }))
+    menu(
+        "Apply",
+        visit.form(
+            review,
+            html! {
+                div.stack {
+                    p {
+                        "This merges the changes below into " b { (scenario.source) }
+                        ", recomputes what is stale, and closes the scenario."
+                    }
+                    button.button.primary { "Apply to " (scenario.source) }
+                    a href=(review) { "Review it first" }
+                    (visit.unless_writer("Applying"))
+                }
+            },
+        ),
+    )
 }
 
 fn discard_menu(visit: &Visit, scenario: &Scenario) -> Markup {

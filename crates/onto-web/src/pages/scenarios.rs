@@ -26,12 +26,15 @@ pub fn show(visit: &Visit) -> Result<Reply> {
         .map(|scenario| scenario.branch.clone())
         .collect();
     let list = html! {
-        @if active.is_empty() { (empty("No open scenarios", "Start one, change some values, and see how the metrics move.")) }
+        @if active.is_empty() {
+            (empty("No open scenarios", "Start one, change some values, and see how the metrics move."))
+        }
         ul.list {
             @for scenario in &active {
                 li {
                     @if active.len() > 1 {
-                        input type="checkbox" name="compare" value=(scenario.name) checked[compared.contains(&scenario.branch)]
+                        input type="checkbox" name="compare" value=(scenario.name)
+                            checked[compared.contains(&scenario.branch)]
                             aria-label={ "Compare " (scenario.name) };
                     } @else { (Icon::Scenario) }
                     (item(visit, scenario))
@@ -39,7 +42,9 @@ pub fn show(visit: &Visit) -> Result<Reply> {
             }
             @for scenario in closed.iter().take(LISTED_CLOSED) { li { (Icon::Scenario) (item(visit, scenario)) } }
         }
-        @if active.len() > 1 { footer { span.muted.small { "Choose up to " (MOST_COMPARED) "." } button.button { "Compare" } } }
+        @if active.len() > 1 {
+            footer { span.muted.small { "Choose up to " (MOST_COMPARED) "." } button.button { "Compare" } }
+        }
     };
     let body = html! {
         (heading("Scenarios", "Try a change on a copy of the data, and see what follows from it.", html! {}))
@@ -92,15 +97,21 @@ fn item(visit: &Visit, scenario: &Scenario) -> Markup {
 
 fn creation(visit: &Visit) -> Result<Markup> {
     let sources = at::branches(visit)?.into_iter().filter(|branch| branch.kind == BranchKind::Branch);
-    Ok(visit.form(&visit.link("/scenarios/create"), html! {
-        div.stack.padded {
-            div.pair {
-                label.field { "Name" input name="name" required placeholder="higher-prices"; }
-                label.field { "From" select name="source" { @for branch in sources { option value=(branch.name) { (branch.name) } } } }
+    Ok(visit.form(
+        &visit.link("/scenarios/create"),
+        html! {
+            div.stack.padded {
+                div.pair {
+                    label.field { "Name" input name="name" required placeholder="higher-prices"; }
+                    label.field {
+                        "From"
+                        select name="source" { @for branch in sources { option value=(branch.name) { (branch.name) } } }
+                    }
+                }
+                label.field { "Question" input name="description" placeholder="What if prices rise by 5%?"; }
+                button.button.primary { "Create scenario" }
+                (visit.unless_writer("Starting a scenario"))
             }
-            label.field { "Question" input name="description" placeholder="What if prices rise by 5%?"; }
-            button.button.primary { "Create scenario" }
-            (visit.unless_writer("Starting a scenario"))
-        }
-    }))
+        },
+    ))
 }

@@ -28,25 +28,35 @@ pub fn show(visit: &Visit) -> Result<Reply> {
     let example = schema.visible().next().map_or_else(|| "SELECT 1".into(), |entity| sample(&entity.name));
     let result = sql.map(|sql| result(visit, &at, sql));
     let body = html! {
-        (heading("SQL", "Each type is a table. Queries here only read.", at.picker(&visit.link("/sql").with_some("q", sql))?))
+        (heading("SQL", "Each type is a table. Queries here only read.",
+            at.picker(&visit.link("/sql").with_some("q", sql))?))
         (at.banner())
         div.with-side {
             aside.stack.wide {
                 nav.choices aria-label="Tables" {
                     h2.caption { "Tables" }
-                    @for entity in schema.visible() { a href=(at.link("/sql").with("q", sample(&entity.name))) { span { (entity.name) } } }
+                    @for entity in schema.visible() {
+                        a href=(at.link("/sql").with("q", sample(&entity.name))) { span { (entity.name) } }
+                    }
                 }
                 @if !schema.metrics.is_empty() {
                     nav.choices aria-label="Metrics" {
                         h2.caption { "Metrics" }
-                        @for (name, metric) in &schema.metrics { a href=(at.link("/sql").with("q", &metric.sql)) { span { (name) } } }
+                        @for (name, metric) in &schema.metrics {
+                            a href=(at.link("/sql").with("q", &metric.sql)) { span { (name) } }
+                        }
                     }
                 }
             }
             div.stack.wide {
                 (at.link("/sql").form("panel", html! {
-                    textarea.editor name="q" rows="6" required spellcheck="false" aria-label="Query" data-editor { "\n" (sql.unwrap_or(&example)) }
-                    footer { span.muted.small { kbd { "Ctrl" } " " kbd { "Enter" } " runs the query" } button.button.primary { "Run" } }
+                    textarea.editor name="q" rows="6" required spellcheck="false" aria-label="Query" data-editor {
+                        "\n" (sql.unwrap_or(&example))
+                    }
+                    footer {
+                        span.muted.small { kbd { "Ctrl" } " " kbd { "Enter" } " runs the query" }
+                        button.button.primary { "Run" }
+                    }
                 }))
                 @match &result { Some(Ok(rows)) => { (rows) } Some(Err(error)) => { (problem(error)) } None => {} }
             }
@@ -90,7 +100,8 @@ fn result(visit: &Visit, at: &At, sql: &str) -> Result<Markup> {
     }
     let places = table::decimal_places(&rows);
     let aside = html! {
-        @if rows.len() > SHOWN_ROWS { "The first " (SHOWN_ROWS) " rows" } @else { (text::count(rows.len(), "row", "rows")) }
+        @if rows.len() > SHOWN_ROWS { "The first " (SHOWN_ROWS) " rows" }
+        @else { (text::count(rows.len(), "row", "rows")) }
         a.button href=(visit.link("/sql.csv").with("at", at.commit()).with("q", sql)) { "Download CSV" }
     };
     if rows.is_empty() {
@@ -103,7 +114,13 @@ fn result(visit: &Visit, at: &At, sql: &str) -> Result<Markup> {
             "Result",
             "grid",
             html! {
-                thead { tr { @for field in columns.fields() { th.number[field.data_type().is_numeric()] scope="col" { (field.name()) } } } }
+                thead {
+                    tr {
+                        @for field in columns.fields() {
+                            th.number[field.data_type().is_numeric()] scope="col" { (field.name()) }
+                        }
+                    }
+                }
                 tbody {
                     @for row in rows.iter().take(SHOWN_ROWS) {
                         tr {

@@ -134,12 +134,24 @@ fn item(visit: &Visit, standing: &Standing, action: Option<&Link>) -> Markup {
     html! {
         li {
             div.grow {
-                p { b { (spec.name) } " " (tone.badge(state)) " " @if let Some(schedule) = &spec.schedule { code.chip title="Schedule" { (schedule) } } }
-                p.muted.small { @if !spec.description.is_empty() { (spec.description) " · " } (text::sentence(&standing.status.reason)) }
-                @if let Some(failure) = &standing.failure { p.small.ink.bad { (text::shorten(failure.lines().next().unwrap_or_default(), 300)) } }
+                p {
+                    b { (spec.name) }
+                    " " (tone.badge(state)) " " @if let Some(schedule)
+                    = &spec.schedule { code.chip title="Schedule" { (schedule) } }
+                }
+                p.muted.small {
+                    @if !spec.description.is_empty() {
+                        (spec.description) " · "
+                    } (text::sentence(&standing.status.reason))
+                }
+                @if let Some(failure) = &standing.failure {
+                    p.small.ink.bad { (text::shorten(failure.lines().next().unwrap_or_default(), 300)) }
+                }
             }
             @if let Some(action) = action {
-                (visit.form(&action.with("transform", &spec.name), html! { button.button aria-label={ "Run now: " (spec.name) } { "Run now" } }))
+                (visit.form(&action.with("transform", &spec.name), html! {
+                    button.button aria-label={ "Run now: " (spec.name) } { "Run now" }
+                }))
             }
         }
     }
@@ -149,7 +161,10 @@ fn runs(visit: &Visit, at: &At) -> Result<Markup> {
     let (only, range) = (visit.params.get("runs"), visit.params.page_range(PAGE_RUNS)?);
     let all = visit.world.runs(only, range.end + 1)?;
     let shown = all.get(range.start..range.end.min(all.len())).unwrap_or_default();
-    let aside = html! { @if let Some(name) = only { a.chip.accent href=(at.link("/transforms")) title="Show all runs" { (name) " ×" } } @else { "All branches" } };
+    let aside = html! {
+        @if let Some(name) = only { a.chip.accent href=(at.link("/transforms")) title="Show all runs" { (name) " ×" } }
+        @else { "All branches" }
+    };
     if all.is_empty() {
         return Ok(panel(
             "Runs",
@@ -195,7 +210,10 @@ fn run_rows(visit: &Visit, run: &RunRecord) -> Markup {
                 td { (text::time(run.started_at)) }
                 td title=(run.reason) { (run.mode.as_str().replace('_', " ")) }
                 td.number { (text::number(run.processed_count)) }
-                td.number { @if let Some(commit) = run.commit { a href=(visit.commit_link(commit)) { (changed) } } @else { (changed) } }
+                td.number {
+                    @if let Some(commit) = run.commit { a href=(visit.commit_link(commit)) { (changed) } }
+                    @else { (changed) }
+                }
                 td.number { (format!("{:.2} s", run.duration_seconds)) }
             }
             @if run.error.is_some() || !run.output.is_empty() {
@@ -203,7 +221,9 @@ fn run_rows(visit: &Visit, run: &RunRecord) -> Markup {
                     td.log colspan="8" {
                         @if let Some(error) = &run.error { pre.bad { (text::shorten(error, OUTPUT_CHARACTERS)) } }
                         @if !run.output.is_empty() {
-                            details.past { summary { "Output" } pre.plain { (text::shorten(&run.output, OUTPUT_CHARACTERS)) } }
+                            details.past {
+                                summary { "Output" } pre.plain { (text::shorten(&run.output, OUTPUT_CHARACTERS)) }
+                            }
                         }
                     }
                 }

@@ -62,7 +62,8 @@ fn list(store: &EmbeddedStore) -> Result<Page> {
         @if worlds.is_empty() {
             section.panel {
                 (empty("No worlds yet", html! {
-                    "Make one with " code { "onto world create NAME" } ", then fill it with " code { "onto import --infer FOLDER" } "."
+                    "Make one with " code { "onto world create NAME" } ", then fill it with "
+                    code { "onto import --infer FOLDER" } "."
                 }))
             }
         }

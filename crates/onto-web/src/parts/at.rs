@@ -71,7 +71,9 @@ impl<'a> At<'a> {
         let content = html! {
             nav.choices aria-label="Branches and releases" {
                 @for (icon, name) in named {
-                    a href=(page.with("at", name)) aria-current=[(name == self.name).then_some("true")] { (icon) span { (name) } }
+                    a href=(page.with("at", name)) aria-current=[(name == self.name).then_some("true")] {
+                        (icon) span { (name) }
+                    }
                 }
             }
             (page.form("stack", html! {

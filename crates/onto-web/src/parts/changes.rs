@@ -70,7 +70,9 @@ impl<'a> Changes<'a> {
         let panels = types.iter().take(FIRST_TYPES).map(|entity| self.beginning(entity)).collect::<Result<Vec<_>>>()?;
         Ok(html! {
             @for panel in panels { (panel) }
-            @if types.len() > FIRST_TYPES { p.muted { "More types differ. Choose one in the summary to see its changes." } }
+            @if types.len() > FIRST_TYPES {
+                p.muted { "More types differ. Choose one in the summary to see its changes." }
+            }
         })
     }
 
@@ -118,11 +120,19 @@ impl<'a> Changes<'a> {
             &format!("Changes to {}", entity.name),
             "diff",
             html! {
-                thead { tr { th scope="col" { "Entity" } th scope="col" { "Property" } th scope="col" { "Before" } th scope="col" { "After" } } }
+                thead {
+                    tr {
+                        th scope="col" { "Entity" } th scope="col" { "Property" } th scope="col" { "Before" }
+                        th scope="col" { "After" }
+                    }
+                }
                 @for change in changes {
                     tbody {
                         @if change.cells.is_empty() {
-                            tr { (self.entity_heading(entity, change)) td.muted colspan="3" { "No values beside its key" } }
+                            tr {
+                                (self.entity_heading(entity, change))
+                                td.muted colspan="3" { "No values beside its key" }
+                            }
                         }
                         @for (index, cell) in change.cells.iter().enumerate() {
                             tr { @if index == 0 { (self.entity_heading(entity, change)) } (sides(change.kind, cell)) }
@@ -165,7 +175,10 @@ pub fn pending(page: &Link, label: &str) -> Markup {
 fn count_table(counts: &[TypeChange], page: &Link) -> Markup {
     let figure = |count: u64, tone: Tone, sign: &str| {
         html! {
-            td.number { @if count == 0 { span.absent { "–" } } @else { b class={ "ink " (tone.class()) } { (sign) (text::number(count)) } } }
+            td.number {
+                @if count == 0 { span.absent { "–" } }
+                @else { b class={ "ink " (tone.class()) } { (sign) (text::number(count)) } }
+            }
         }
     };
     table::scrolling(
@@ -183,8 +196,15 @@ fn count_table(counts: &[TypeChange], page: &Link) -> Markup {
                 @for change in counts {
                     tr {
                         th scope="row" { a href=(page.with("type", &change.name)) { (change.name) } }
-                        (figure(change.added, Tone::Good, "+")) (figure(change.modified, Tone::Warn, "")) (figure(change.deleted, Tone::Bad, "−"))
-                        td { div.row { @for (_, name, count) in &change.properties { span.chip { (name) " " b { (text::number(*count)) } } } } }
+                        (figure(change.added, Tone::Good, "+")) (figure(change.modified, Tone::Warn, ""))
+                        (figure(change.deleted, Tone::Bad, "−"))
+                        td {
+                            div.row {
+                                @for (_, name, count) in &change.properties {
+                                    span.chip { (name) " " b { (text::number(*count)) } }
+                                }
+                            }
+                        }
                     }
                 }
             }
@@ -204,7 +224,10 @@ fn sides(kind: ChangeKind, cell: &CellChange) -> Markup {
         td.property { (cell.property) }
         @if kind == ChangeKind::Added { td.none {} } @else { td.old { del { (text::value(&old, VALUE_CHARACTERS)) } } }
         @if kind == ChangeKind::Deleted { td.none {} } @else {
-            td.new { ins { (text::value(&new, VALUE_CHARACTERS)) } @if let Some(percent) = percent { " " span.delta { (percent) } } }
+            td.new {
+                ins { (text::value(&new, VALUE_CHARACTERS)) }
+                @if let Some(percent) = percent { " " span.delta { (percent) } }
+            }
         }
     }
 }

@@ -56,7 +56,9 @@ pub fn controls(outcome: &MergeOutcome, sides: Sides, settled: &[Resolution]) ->
             div.row.spread {
                 p {
                     "Choose what " b { (sides.target) } " should hold."
-                    @if !settled.is_empty() { " Your " (text::count(settled.len(), "earlier choice is", "earlier choices are")) " kept." }
+                    @if !settled.is_empty() {
+                        " Your " (text::count(settled.len(), "earlier choice is", "earlier choices are")) " kept."
+                    }
                 }
                 @if outcome.conflict_count > 1 {
                     div.row {
@@ -65,7 +67,9 @@ pub fn controls(outcome: &MergeOutcome, sides: Sides, settled: &[Resolution]) ->
                     }
                 }
             }
-            @for (number, conflict) in outcome.conflicts.iter().take(SHOWN).enumerate() { (one(number, conflict, sides)) }
+            @for (number, conflict) in outcome.conflicts.iter().take(SHOWN).enumerate() {
+                (one(number, conflict, sides))
+            }
             @if unshown > 0 {
                 label.field {
                     "For the other " (text::count(unshown, "conflict", "conflicts"))
@@ -98,7 +102,8 @@ fn one(number: usize, conflict: &Conflict, sides: Sides) -> Markup {
                 @if let Some(property) = &conflict.property { " · " (property) }
                 " " span.muted.small { (why) }
             }
-            input type="hidden" name="conflict" value=(to_json(&(&conflict.type_name, &conflict.key, &conflict.property)));
+            input type="hidden" name="conflict"
+                value=(to_json(&(&conflict.type_name, &conflict.key, &conflict.property)));
             div.options {
                 div.option.base { span.caption { "Base" } (side(conflict, &conflict.base)) }
                 @for (choice, caption, name, value) in choices {

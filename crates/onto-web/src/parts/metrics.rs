@@ -47,8 +47,12 @@ pub fn compared(comparisons: &[Comparison]) -> Result<Markup> {
         "The baseline is where a scenario began",
         html! {
             (figure_table(&columns, &measures))
-            div.charts { @for chart in measures.iter().filter_map(|measure| chart(&columns, measure)).take(CHARTS) { (chart) } }
-            @if all > TABLE_ROWS { footer.muted { "The first " (TABLE_ROWS) " of " (text::number(all as u64)) " figures" } }
+            div.charts {
+                @for chart in measures.iter().filter_map(|measure| chart(&columns, measure)).take(CHARTS) { (chart) }
+            }
+            @if all > TABLE_ROWS {
+                footer.muted { "The first " (TABLE_ROWS) " of " (text::number(all as u64)) " figures" }
+            }
         },
     ))
 }

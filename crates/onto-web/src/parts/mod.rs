@@ -118,11 +118,15 @@ pub fn pager(link: &Link, range: &Range<usize>, shown: usize, total: Option<u64>
     html! {
         footer {
             span.muted {
-                @if shown > 0 { (text::number(range.start as u64 + 1)) "–" (text::number((range.start + shown) as u64)) }
+                @if shown > 0 {
+                    (text::number(range.start as u64 + 1)) "–" (text::number((range.start + shown) as u64))
+                }
                 @else { "None" }
                 @if let Some(total) = total { " of " (text::number(total)) }
             }
-            nav.row aria-label="Pages" { (step("Previous", (page > 1).then(|| page - 1))) (step("Next", has_more.then_some(page + 1))) }
+            nav.row aria-label="Pages" {
+                (step("Previous", (page > 1).then(|| page - 1))) (step("Next", has_more.then_some(page + 1)))
+            }
         }
     }
 }

@@ -30,7 +30,9 @@ pub fn entities(at: &At, page: &EntityPage, heading: impl Fn(&Property) -> Marku
             tr {
                 @for ((property, value), places) in entity.properties.iter().zip(row).zip(&places) {
                     td.number[is_numeric(property)] data-pad=[padding(value, *places)] {
-                        @if entity.key.contains(&property.id) { a.key href=(link) { (text::value(value, CELL_CHARACTERS)) } }
+                        @if entity.key.contains(&property.id) {
+                            a.key href=(link) { (text::value(value, CELL_CHARACTERS)) }
+                        }
                         @else { (cell(at, &schema, property, value, CELL_CHARACTERS)) }
                     }
                 }

@@ -75,7 +75,9 @@ pub fn sentence(text: &str) -> Markup {
     let paired = text.matches('`').count().is_multiple_of(2);
     html! {
         @if paired {
-            @for (index, piece) in text.split('`').enumerate() { @if index % 2 == 1 { code { (piece) } } @else { (piece) } }
+            @for (index, piece) in text.split('`').enumerate() {
+                @if index % 2 == 1 { code { (piece) } } @else { (piece) }
+            }
         } @else { (text) }
     }
 }
