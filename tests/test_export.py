@@ -14,6 +14,8 @@ import pytest
 import ontoworld as ow
 from tables import define, rows, write
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*a spreadsheet would run:UserWarning")
+
 FILES = ["t.csv", "t.tsv", "t.csv.gz", "t.json", "t.jsonl", "t.jsonl.gz", "t.parquet", "t.arrow", "t.xlsx"]
 TEXTS = [
     "",

@@ -211,7 +211,7 @@ print(main.sql(f'SELECT count(*) FROM ({wide}) a JOIN ({wide}) b USING (text)')[
 try:
     main.sql(f'SELECT array_agg(text) FROM ({wide})')
 except ow.QuotaError as error:
-    print(error.hint.split()[-1])
+    print('ONTO_SQL_MEMORY_MB' in error.hint)
 """
     done = in_a_new_process(store_path, code, ONTO_SQL_MEMORY_MB="64")
-    assert done.stdout.split() == ["99999", "200000", "ONTO_SQL_MEMORY_MB"], done.stderr
+    assert done.stdout.split() == ["99999", "200000", "True"], done.stderr

@@ -1,14 +1,9 @@
 """Making and opening a shared store, and what is said when that cannot be done."""
 
-import os
 import pickle
-import shutil
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
-import trustme
 
 import ontoworld as ow
 import servers
@@ -153,30 +148,20 @@ def test_nul_is_refused_in_a_description_and_kept_in_data(store, main):
 
 
 def test_backup_says_what_to_use(store, tmp_path):
-    with pytest.raises(ow.InvalidError, match="onto world copy"):
+    with pytest.raises(ow.InvalidError, match="copy_world"):
         store.backup(tmp_path / "copy")
     assert not (tmp_path / "copy").exists()
 
 
 def test_tls_follows_sslmode(s3_env):
-    authority = trustme.CA()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        folder.chmod(0o755)
-        authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(key := folder / "server.pem")
-        authority.cert_pem.write_to_path(folder / "ours.pem")
-        trustme.CA().cert_pem.write_to_path(folder / "theirs.pem")
-        key.chmod(0o600)
-        if os.geteuid() == 0:
-            shutil.chown(key, "nobody")
-        with servers.postgresql("ssl=on", f"ssl_cert_file={key}", f"ssl_key_file={key}") as postgres:
-            shared = servers.SharedStore.named(servers.with_password(postgres.url), s3_env)
-            modes = {"": "t", "disable": "f", "require": "t", f"verify-full&sslrootcert={folder}/ours.pem": "t"}
-            for number, (mode, encrypted) in enumerate(modes.items()):
-                url = f"{shared.location}&application_name=n{number}" + (mode and f"&sslmode={mode}")
-                store = ow.connect(url, files=shared.files)
-                seen = f"SELECT DISTINCT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = 'n{number}'"  # noqa: E501
-                assert (postgres.execute(seen).strip(), store.worlds()) == (encrypted, [])
-            for mode in ["verify-full", f"require&sslrootcert={folder}/theirs.pem"]:
-                with pytest.raises(ow.StorageError, match="certificate"):
-                    ow.connect(f"{shared.location}&sslmode={mode}")
+    with servers.with_tls(servers.postgresql) as (postgres, folder):
+        shared = servers.SharedStore.named(servers.with_password(postgres.url), s3_env)
+        modes = {"": "t", "disable": "f", "require": "t", f"verify-full&sslrootcert={folder}/ours.pem": "t"}
+        for number, (mode, encrypted) in enumerate(modes.items()):
+            url = f"{shared.location}&application_name=n{number}" + (mode and f"&sslmode={mode}")
+            store = ow.connect(url, files=shared.files)
+            seen = f"SELECT DISTINCT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = 'n{number}'"  # noqa: E501
+            assert (postgres.execute(seen).strip(), store.worlds()) == (encrypted, [])
+        for mode in ["verify-full", f"require&sslrootcert={folder}/theirs.pem"]:
+            with pytest.raises(ow.StorageError, match="certificate"):
+                ow.connect(f"{shared.location}&sslmode={mode}")

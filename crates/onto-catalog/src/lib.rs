@@ -20,7 +20,10 @@ pub use tables::{
 };
 pub use tx::Tx;
 
-pub use self::postgres::{Held, PostgresAddress, PostgresCatalog, Presence, StoreIdentity};
+pub use self::postgres::{
+    Held, PostgresAddress, PostgresCatalog, PostgresConnector, Presence, StoreIdentity, TlsSettings,
+    describe_postgres_error,
+};
 
 /// What a session may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,12 +10,19 @@ use crate::options::named;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", rename_all = "lowercase")]
 pub enum Format {
+    /// Delimited text, by default with commas.
     Csv,
+    /// Delimited text, by default with tabs.
     Tsv,
+    /// An array of objects.
     Json,
+    /// An object on each line.
     Jsonl,
+    /// One Parquet file.
     Parquet,
+    /// Arrow IPC: written as a file, and read as a file or a stream.
     Arrow,
+    /// An Excel workbook.
     Xlsx,
     /// A table in a folder of its own. Only a whole type is written so, and only a pipeline reads it.
     Iceberg,

@@ -5,6 +5,8 @@
 //! [`infer`] proposes a schema from the same tables, a [`Pipeline`] maps one of them to a type, and [`write_file`]
 //! writes files that import as the same values.
 
+#![warn(missing_docs)]
+
 mod cells;
 mod database;
 mod export;
@@ -22,7 +24,7 @@ mod spelling;
 mod table;
 
 pub use database::{Database, Selection};
-pub use export::{Caveat, kind_of as column_kind, values as column_values, write_file, write_to};
+pub use export::{Caveat, write_file, write_to};
 pub use format::Format;
 pub use iceberg::{IcebergCatalog, IcebergPlace, IcebergSource, IcebergVersion, OpenIceberg};
 pub use import::{Evaluate, Import, Rejected, RowCheck};

@@ -63,7 +63,9 @@ pub struct WriteOptions {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", rename_all = "lowercase")]
 pub enum DateOrder {
+    /// `03/04/2026` is in April.
     Dmy,
+    /// `03/04/2026` is in March.
     Mdy,
 }
 
@@ -71,7 +73,9 @@ pub enum DateOrder {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", rename_all = "lowercase")]
 pub enum DecimalMark {
+    /// As in `1,234.5`.
     Point,
+    /// As in `1.234,5`.
     Comma,
 }
 

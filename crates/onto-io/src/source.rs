@@ -15,11 +15,19 @@ use crate::{Database, ReadOptions, Selection};
 #[serde(rename_all = "snake_case")]
 pub enum Source {
     /// A file, or standard input if the path is `-`.
-    File { path: PathBuf, options: ReadOptions },
+    File {
+        /// Where it is.
+        path: PathBuf,
+        /// How it is read.
+        options: ReadOptions,
+    },
     /// A table or query in a database.
     Database {
+        /// Where it is.
         database: Database,
+        /// Which of its rows.
         rows: Selection,
+        /// How its cells are read.
         #[serde(default)]
         options: ReadOptions,
     },

@@ -10,22 +10,29 @@ use crate::{CommitId, Digest, Hasher, PropertyId, Record, TypeId};
 /// One state of a world and how it came about. Its files are listed apart, in a manifest.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Commit {
+    /// What [`Self::compute_id`] gives.
     pub id: CommitId,
     /// The first parent is the state that the branch had before; a merge has the source as its second.
     pub parents: Vec<CommitId>,
     /// One more than the greatest of the parents'; 0 for the root.
     pub generation: u64,
+    /// Who made it.
     pub author: String,
     /// In whole microseconds, and later than every parent's.
     pub time: DateTime<Utc>,
+    /// Why, in their words.
     pub message: String,
+    /// The [`Schema::digest`](crate::Schema::digest) of its schema.
     pub schema_digest: Digest,
+    /// Vouches for the data that it wrote.
     pub change_digest: Digest,
     /// What differs from the first parent, for each type that does.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<TypeChange>,
+    /// How its schema differs from the first parent's, a line for each difference.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub schema_changes: Vec<String>,
+    /// The run that made it, unless a person did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<RunStamp>,
 }
@@ -33,10 +40,15 @@ pub struct Commit {
 /// How many entities of one type differ between two states.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TypeChange {
+    /// The type, through any rename.
     pub type_id: TypeId,
+    /// What the type was called then.
     pub name: String,
+    /// Entities that only the newer state has.
     pub added: u64,
+    /// Entities that both have, with some cell different.
     pub modified: u64,
+    /// Entities that only the older state has.
     pub deleted: u64,
     /// For each property that differs in a modified entity: its id, its name, and in how many.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -46,16 +58,22 @@ pub struct TypeChange {
 /// The run of a transform that made a commit.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunStamp {
+    /// The id of its [`RunRecord`](crate::records::RunRecord).
     pub id: String,
+    /// The transform's name.
     pub transform: String,
+    /// The transform's declared version.
     pub version: String,
 }
 
 /// What the maker of a commit says about it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CommitInfo {
+    /// Who makes it.
     pub author: String,
+    /// Why, in their words.
     pub message: String,
+    /// The run that makes it, unless a person does.
     pub run: Option<RunStamp>,
 }
 

@@ -9,7 +9,9 @@ use crate::{Error, PropertyType, Result, Value, value};
 /// A column that does not fit, and its first row that does not.
 #[derive(Debug, Clone)]
 pub struct Misfit {
+    /// Counted from 0.
     pub row: usize,
+    /// Why its value does not fit.
     pub error: Error,
 }
 

@@ -48,8 +48,11 @@ pub enum ErrorKind {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
+    /// What callers branch on, in place of the text.
     pub kind: ErrorKind,
+    /// What failed, where and why.
     pub message: String,
+    /// What to try next. `Display` leaves it out.
     pub hint: Option<String>,
 }
 

@@ -37,9 +37,8 @@ pub fn encode(columns: &[ArrayRef]) -> Result<Keys> {
 /// Encodes one key of `entity`, fitting each value to its property.
 pub fn encode_values(entity: &EntityType, key: &[Value]) -> Result<Vec<u8>> {
     if key.len() != entity.key.len() {
-        let names: Vec<_> = entity.key_properties().map(|property| property.name.as_str()).collect();
         return Err(Error::invalid(format!("{} is not a key of {}", display(key), entity.name))
-            .with_hint(format!("give one value for each of: {}", names.join(", "))));
+            .with_hint(format!("give one value for each of: {}", entity.key_names())));
     }
     let mut bytes = Vec::with_capacity(32);
     for (property, part) in entity.key_properties().zip(key) {

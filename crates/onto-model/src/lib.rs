@@ -1,9 +1,12 @@
 //! The vocabulary of OntoWorld: ids, schemas, values, keys and errors. It does no I/O.
 
+#![warn(missing_docs)]
+
 mod commit;
 mod conform;
 pub mod equality;
 mod error;
+mod field;
 mod ids;
 pub mod ipc;
 pub mod key;
@@ -26,5 +29,5 @@ pub use monitor::{Monitor, Observer};
 pub use per_process::PerProcess;
 pub use property_type::PropertyType;
 pub use schema::{EntityType, Property, Schema};
-pub use stream::{BatchStream, SourceBatch, WriteMode};
+pub use stream::{BatchStream, SourceBatch, WriteMode, slices};
 pub use value::{Record, Value};

@@ -11,9 +11,12 @@ use crate::{Commit, CommitId, Error, Key, Monitor, Result, TypeChange, Value};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Strategy {
+    /// Land nothing, and list them.
     #[default]
     FailOnConflict,
+    /// Take what the merged branch has.
     SourceWins,
+    /// Keep what the receiving branch has.
     TargetWins,
 }
 
@@ -35,8 +38,11 @@ impl FromStr for Strategy {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Side {
+    /// The state that the other two grew from.
     Base,
+    /// The state whose changes are brought over.
     Source,
+    /// The state that receives them.
     Target,
 }
 
@@ -73,12 +79,19 @@ impl ConflictKind {
 /// In a schema conflict the key is empty and the values are text.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Conflict {
+    /// How the sides disagree.
     pub kind: ConflictKind,
+    /// The type; for a rule or metric, `rule.NAME` or `metric.NAME`.
     pub type_name: String,
+    /// The entity.
     pub key: Key,
+    /// The property, where the conflict is about only one.
     pub property: Option<String>,
+    /// What was there before either change.
     pub base: Value,
+    /// What the source made of it.
     pub source: Value,
+    /// What the target made of it.
     pub target: Value,
 }
 
@@ -86,7 +99,9 @@ pub struct Conflict {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Choice {
+    /// Take what the source has.
     Source,
+    /// Keep what the target has.
     Target,
     /// A value of the caller's own, for a conflict on one cell.
     Value(Value),
@@ -96,19 +111,26 @@ pub enum Choice {
 /// Keys and values may be given as text.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Resolution {
+    /// As in the [`Conflict`].
     pub type_name: String,
+    /// The entity; empty for a schema conflict.
     pub key: Key,
+    /// The one property to settle.
     pub property: Option<String>,
+    /// What wins.
     pub choice: Choice,
 }
 
 /// How to merge, revert or cherry-pick.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct MergeOptions {
+    /// For the conflicts that `resolutions` leaves.
     pub strategy: Strategy,
+    /// Answers to single conflicts.
     pub resolutions: Vec<Resolution>,
     /// Work everything out, constraints too, and land nothing.
     pub dry_run: bool,
+    /// The author of the new commit.
     pub author: String,
     /// A message is made up if there is none.
     pub message: Option<String>,
@@ -136,6 +158,7 @@ pub struct MergeOutcome {
     pub resolved: u64,
     /// What the merge changes in the target.
     pub changes: Vec<TypeChange>,
+    /// What it changes in the target's schema, a line for each difference.
     pub schema_changes: Vec<String>,
 }
 

@@ -13,16 +13,32 @@ use crate::{Error, ErrorKind, Result};
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub enum PropertyType {
+    /// UTF-8 text.
     String,
+    /// A signed 64-bit integer.
     Int,
+    /// A 64-bit float, which may be NaN or infinite.
     Float,
-    Decimal { precision: u8, scale: i8 },
+    /// An exact number with a fixed count of decimals.
+    Decimal {
+        /// How many digits it has in all, from 1 to 38.
+        precision: u8,
+        /// How many of them follow the point.
+        scale: i8,
+    },
+    /// True or false.
     Bool,
+    /// A day in the years 1 to 9999.
     Date,
+    /// An instant in those years, to the microsecond.
     Timestamp,
+    /// Binary data of any length.
     Bytes,
+    /// Any JSON document.
     Json,
+    /// Values of one type, in order.
     List(Box<PropertyType>),
+    /// Values of one type, by text keys.
     Map(Box<PropertyType>),
 }
 

@@ -8,7 +8,9 @@ use crate::Result;
 /// Rows, and for error messages the line of the source that each came from. Without lines, rows count from 1.
 #[derive(Debug, Clone)]
 pub struct SourceBatch {
+    /// Columns named for properties.
     pub batch: RecordBatch,
+    /// One for each row.
     pub lines: Option<UInt64Array>,
 }
 
@@ -36,4 +38,9 @@ pub enum WriteMode {
     Delete,
     /// Upsert, and delete every key that is not in the table.
     Replace,
+}
+
+/// A batch in parts of `rows` rows, the last of them shorter. Nothing is copied.
+pub fn slices(batch: RecordBatch, rows: usize) -> impl Iterator<Item = RecordBatch> {
+    (0..batch.num_rows()).step_by(rows).map(move |start| batch.slice(start, rows.min(batch.num_rows() - start)))
 }

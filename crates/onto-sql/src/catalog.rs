@@ -14,9 +14,11 @@ use crate::syntax::find_name;
 pub struct RowSet {
     /// What the query may call it. A name that two sets share is an error only where it is used.
     pub names: Vec<String>,
+    /// The type that the rows are of.
     pub entity: Arc<EntityType>,
     /// The columns that the query sees.
     pub properties: Vec<PropertyId>,
+    /// The rows, in pieces that are decoded one at a time.
     pub chunks: Vec<Rows>,
     /// Whether the rows are in the type's order: by cluster, then key.
     pub ordered: bool,

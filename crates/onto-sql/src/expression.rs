@@ -72,7 +72,7 @@ fn build(sql: &str, table: String, columns: SchemaRef) -> Result<Expression> {
     let query = syntax::select(vec![syntax::expression(sql)?], |select| select.from = vec![from])?;
     let state = plan::state_now()?;
     let shapes = [Shape { names: vec![table], columns: columns.clone() }];
-    let draft = plan::draft(Statement::Query(query), &shapes, &[], &state)?;
+    let draft = plan::draft(Statement::Query(query), &shapes, &[], &state)?.plan;
     let changing_function = plan::find_function(&draft, |volatility| volatility != Volatility::Immutable)?;
     let typed = state.analyzer().execute_and_check(draft, state.config_options(), |_, _| {}).reworded()?;
     let (expr, input) = over_one_row(&typed).ok_or_else(|| {

@@ -2,6 +2,8 @@
 //!
 //! Every function here blocks, and none of DataFusion's types shows in the interface.
 
+#![warn(missing_docs)]
+
 mod catalog;
 mod errors;
 mod expression;

@@ -13,7 +13,9 @@ use crate::{QueryStream, runtime, syntax};
 /// How many cores a query may use. One over few rows uses a single core anyway.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Parallelism {
+    /// For a query that has the machine to itself.
     AllCores,
+    /// For one of many that run side by side.
     OneThread,
 }
 

@@ -3,55 +3,21 @@
 //! Callers only wait. That keeps deep recursion off their stacks, and lets them notice an interruption at any time.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::OnceLock;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::Duration;
 
 use futures::FutureExt;
-use onto_model::{Error, Monitor, Result};
+use onto_model::{Error, Monitor, PerProcess, Result};
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::AbortHandle;
 
 use crate::errors::panicked;
-use crate::plan::PlanCache;
-use crate::session::Sessions;
 
 /// Address space, not memory: only the deepest statements that the limits allow touch much of it.
 const STACK_BYTES: usize = 128 << 20;
 const CHECK_EVERY: Duration = Duration::from_millis(50);
 
-/// Everything with a thread or a lock in it. A forked child makes its own, and never touches its parent's.
-#[derive(Default)]
-pub(crate) struct Process {
-    id: u32,
-    runtime: OnceLock<Result<Runtime>>,
-    sessions: OnceLock<Result<Sessions>>,
-    pub plans: PlanCache,
-    child: OnceLock<Box<Process>>,
-}
-
-impl Process {
-    pub fn current() -> &'static Self {
-        static FIRST: OnceLock<Box<Process>> = OnceLock::new();
-        let id = std::process::id();
-        let fresh = || Box::new(Self { id, ..Self::default() });
-        let mut last = FIRST.get_or_init(fresh);
-        while let Some(child) = last.child.get() {
-            last = child;
-        }
-        if last.id == id { last } else { last.child.get_or_init(fresh) }
-    }
-
-    pub fn sessions(&self) -> Result<&Sessions> {
-        self.sessions.get_or_init(Sessions::new).as_ref().map_err(Error::clone)
-    }
-
-    fn runtime(&self) -> Result<&Runtime> {
-        let start =
-            || Ok(Builder::new_multi_thread().thread_name("onto-sql").thread_stack_size(STACK_BYTES).build()?);
-        self.runtime.get_or_init(start).as_ref().map_err(Error::clone)
-    }
-}
+static RUNTIME: PerProcess<Runtime> = PerProcess::new();
 
 /// Work in the background, which stops when this is dropped.
 pub(crate) struct Task(AbortHandle);
@@ -69,7 +35,8 @@ pub(crate) fn spawn<T>(
 ) -> Result<Task> {
     let guarded = AssertUnwindSafe(work).catch_unwind();
     let task = guarded.map(|outcome| finish(outcome.unwrap_or_else(|payload| Err(panicked(&*payload)))));
-    Ok(Task(Process::current().runtime()?.spawn(task).abort_handle()))
+    let start = || Ok(Builder::new_multi_thread().thread_name("onto-sql").thread_stack_size(STACK_BYTES).build()?);
+    Ok(Task(RUNTIME.get_or_make(start)?.spawn(task).abort_handle()))
 }
 
 /// Waits for the next message, until `monitor` says to stop.

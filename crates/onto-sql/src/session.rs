@@ -3,16 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use arrow::datatypes::{Field, FieldRef};
-use datafusion::common::Result as EngineResult;
 use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionState, SessionStateBuilder, TaskContext};
-use datafusion::logical_expr::planner::TypePlanner;
 use datafusion::optimizer::Analyzer;
 use datafusion::prelude::SessionConfig;
-use datafusion::sql::sqlparser::ast::DataType as SqlType;
-use onto_model::{Error, PropertyType, Result};
+use onto_model::{Error, PerProcess, Result};
 
 use crate::errors::Reworded;
 use crate::plan::ExactValues;
@@ -39,7 +35,13 @@ pub(crate) struct Sessions {
 }
 
 impl Sessions {
-    pub fn new() -> Result<Self> {
+    /// This process's own.
+    pub fn current() -> Result<Arc<Self>> {
+        static SESSIONS: PerProcess<Sessions> = PerProcess::new();
+        SESSIONS.get_or_make(Self::new)
+    }
+
+    fn new() -> Result<Self> {
         let memory = memory_bytes()?;
         let pool = Arc::new(FairSpillPool::new(memory));
         let runtime = RuntimeEnvBuilder::new().with_memory_pool(pool).with_max_spill_merge_fan_in(MERGE_FAN_IN);
@@ -98,22 +100,4 @@ fn config(memory: usize) -> SessionConfig {
     // Lets GROUP BY (cluster, anything) keep the scan's partitions too.
     options.optimizer.subset_repartition_threshold = 2;
     config
-}
-
-/// Makes `INT`, `FLOAT` and the like mean in a cast what they mean in a schema.
-#[derive(Debug)]
-pub(crate) struct PropertyTypes;
-
-impl TypePlanner for PropertyTypes {
-    fn plan_type_field(&self, sql_type: &SqlType) -> EngineResult<Option<FieldRef>> {
-        let kind = match sql_type {
-            SqlType::Int(_) | SqlType::Integer(_) => PropertyType::Int,
-            SqlType::Float(_) | SqlType::Real => PropertyType::Float,
-            SqlType::Timestamp(None, _) | SqlType::Datetime(None) => PropertyType::Timestamp,
-            SqlType::Bytes(_) | SqlType::Blob(_) => PropertyType::Bytes,
-            SqlType::JSON => PropertyType::Json,
-            _ => return Ok(None),
-        };
-        Ok(Some(Arc::new(Field::new("", kind.arrow(), true))))
-    }
 }

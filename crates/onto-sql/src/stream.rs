@@ -16,9 +16,9 @@ use crate::Parallelism;
 use crate::catalog::Catalog;
 use crate::errors::Reworded;
 use crate::plan::Plan;
-use crate::runtime::{self, Process, Task};
+use crate::runtime::{self, Task};
 use crate::scan::Bound;
-use crate::session::Session;
+use crate::session::{Session, Sessions};
 
 /// How far a query may run ahead of its reader, over all its partitions.
 const READ_AHEAD_BYTES: usize = 128 << 20;
@@ -51,7 +51,7 @@ impl QueryStream {
         parallelism: Parallelism,
         monitor: Monitor,
     ) -> Result<Self> {
-        let sessions = Process::current().sessions()?;
+        let sessions = Sessions::current()?;
         let bound = Bound::new(&plan.logical, &catalog)?;
         let parallel = parallelism == Parallelism::AllCores && bound.is_large();
         let session = if parallel { &sessions.parallel } else { &sessions.serial };
@@ -111,7 +111,7 @@ impl QueryStream {
         let Some(bound) = self.second_try.take().filter(|_| error.kind == ErrorKind::Quota) else { return Err(error) };
         let schema = self.schema();
         self.partitions = runtime::run(&self.monitor, async move {
-            let session = &Process::current().sessions()?.frugal;
+            let session = &Sessions::current()?.frugal;
             launch(&physical_plan(&bound, session).await?, session, &schema)
         })?;
         Ok(())
@@ -129,7 +129,7 @@ impl Iterator for QueryStream {
 /// The columns that a stream of `plan` would have.
 pub(crate) async fn columns(plan: &Plan, catalog: &Catalog) -> Result<SchemaRef> {
     let bound = Bound::new(&plan.logical, catalog)?;
-    let physical = physical_plan(&bound, &Process::current().sessions()?.serial).await?;
+    let physical = physical_plan(&bound, &Sessions::current()?.serial).await?;
     Ok(labelled(&physical.schema(), plan))
 }
 

@@ -44,8 +44,11 @@ impl Weighter<Slot, Entry> for ByBytes {
 /// The work done on files and objects since a store was opened.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct IoStats {
+    /// Asked of files and the catalog, before decoding.
     pub bytes_read: u64,
+    /// Of new objects, published or not.
     pub bytes_written: u64,
+    /// Parquet pages; one that the cache had does not count.
     pub pages_decoded: u64,
     /// What the cache holds now.
     pub cached_bytes: u64,

@@ -43,8 +43,11 @@ pub(crate) fn parse_file_name(name: &str) -> Option<(ObjectId, FileKind)> {
 /// A file as listed.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct StoredFile {
+    /// The stem of its name.
     pub id: ObjectId,
+    /// What its extension says.
     pub kind: FileKind,
+    /// Its length.
     pub bytes: u64,
 }
 

@@ -3,6 +3,8 @@
 //! A [`Table`] is a base of sorted Parquet segments with layers of changed cells over it. Every write
 //! gives a new table that shares what it did not change.
 
+#![warn(missing_docs)]
+
 mod blocks;
 mod cache;
 mod diff;
@@ -37,5 +39,5 @@ pub use sort::{Sorted, Sorter, distinct_keys, holds_key};
 pub use state::TableState;
 pub use table::Table;
 pub use tuning::Tuning;
-pub use views::{VIEWS_FOLDER, ViewFile, ViewFiles};
+pub use views::{ViewFile, ViewFiles};
 pub use write::{Cells, Edits, Op, WriteOptions, Written};

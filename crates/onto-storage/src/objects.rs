@@ -25,9 +25,13 @@ pub trait InlineObjects: Send + Sync {
 /// Names an object and vouches for its content.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ObjectRef {
+    /// Never reused, so it alone decides equality.
     pub id: ObjectId,
+    /// The length of the content.
     pub bytes: u64,
+    /// The digest of the content.
     pub hash: Digest,
+    /// Whether it is kept in the catalog, and not in a file.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub inline: bool,
     /// The content of an inline object, until the catalog transaction that publishes it.
@@ -53,9 +57,11 @@ impl ObjectRef {
 /// An object that some state needs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct ObjectUse {
+    /// Which object.
     pub id: ObjectId,
     /// `None` for an inline object.
     pub kind: Option<FileKind>,
+    /// The length of its content.
     pub bytes: u64,
 }
 

@@ -11,7 +11,7 @@ use onto_model::{Error, Result};
 use crate::files::unless_gone;
 
 /// The folder that holds them, inside the world's own.
-pub const VIEWS_FOLDER: &str = "iceberg";
+pub(crate) const VIEWS_FOLDER: &str = "iceberg";
 
 /// A file as listed.
 #[derive(Debug, Clone, PartialEq, Eq)]

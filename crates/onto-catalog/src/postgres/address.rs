@@ -4,12 +4,10 @@ use std::fmt;
 use std::time::Duration;
 
 use onto_model::{Error, Result};
-use postgres::Config;
-use postgres::config::SslMode;
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
-use super::tls::Tls;
+use super::connector::{PostgresConnector, raw_pairs, take_setting};
 
 const DEFAULT_SCHEMA: &str = "ontoworld";
 const DEFAULT_LEASE: Duration = Duration::from_secs(30);
@@ -23,8 +21,7 @@ pub struct PostgresAddress(String);
 pub(super) struct Settings {
     /// The address, fit for messages.
     pub shown: String,
-    pub config: Config,
-    pub tls: Tls,
+    pub connector: PostgresConnector,
     /// The PostgreSQL schema that holds the tables. It is safe to put in SQL between double quotes.
     pub schema: String,
     /// How long the server waits for a silent process before it counts as dead.
@@ -49,38 +46,21 @@ impl PostgresAddress {
     }
 
     pub(super) fn settings(&self) -> Result<Settings> {
-        let url = self.url()?;
+        let mut url = self.url()?;
         let refuse = |why: String| Error::invalid(format!("the store {self}: {why}"));
-        let (mut schema, mut lease, mut roots) = (DEFAULT_SCHEMA.to_owned(), DEFAULT_LEASE, None);
-        let mut mode = std::env::var("PGSSLMODE").unwrap_or_else(|_| "prefer".into());
-        let mut for_driver = Vec::new();
-        for (raw, (name, value)) in raw_pairs(&url).zip(url.query_pairs()) {
-            match &*name {
-                "schema" => schema = value.into(),
-                "sslmode" => mode = value.into(),
-                "sslrootcert" => roots = Some(value.into_owned()),
-                "lease_seconds" => {
-                    let seconds = value.parse().ok().filter(|seconds| (1..=3600).contains(seconds));
-                    lease =
-                        Duration::from_secs(seconds.ok_or_else(|| refuse("lease_seconds must be 1 to 3600".into()))?);
-                }
-                _ => for_driver.push(raw),
-            }
-        }
+        let schema = take_setting(&mut url, "schema").unwrap_or_else(|| DEFAULT_SCHEMA.into());
+        let lease = match take_setting(&mut url, "lease_seconds").map(|seconds| seconds.parse()) {
+            None => DEFAULT_LEASE,
+            Some(Ok(seconds @ 1..=3600)) => Duration::from_secs(seconds),
+            Some(_) => return Err(refuse("lease_seconds must be 1 to 3600".into())),
+        };
         let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_';
         if !(1..=63).contains(&schema.len()) || !schema.bytes().all(is_plain) {
             return Err(refuse("a schema's name has 1 to 63 lower-case letters, digits and underscores".into()));
         }
-        let (ssl_mode, verify) = match mode.as_str() {
-            "disable" => (SslMode::Disable, false),
-            "allow" | "prefer" => (SslMode::Prefer, false),
-            "require" => (SslMode::Require, roots.is_some()),
-            "verify-ca" | "verify-full" => (SslMode::Require, true),
-            _ => return Err(refuse("sslmode must be disable, prefer, require, verify-ca or verify-full".into())),
-        };
 
-        let plain = format!("{}?{}", &url[..Position::AfterPath], for_driver.join("&"));
-        let mut config: Config = plain.parse().map_err(|cause| refuse(super::failure::describe(&cause)))?;
+        let mut connector = PostgresConnector::new(url).map_err(|error| refuse(error.message))?;
+        let config = &mut connector.config;
         if config.get_password().is_none()
             && let Ok(password) = std::env::var("PGPASSWORD")
         {
@@ -88,15 +68,10 @@ impl PostgresAddress {
         }
         let timeout = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
         let name = config.get_application_name().unwrap_or("ontoworld").to_owned();
-        config.ssl_mode(ssl_mode).connect_timeout(timeout).application_name(&name);
+        config.connect_timeout(timeout).application_name(&name);
         config.tcp_user_timeout(lease).keepalives_idle(lease).keepalives_interval(lease);
-        Ok(Settings { shown: self.to_string(), config, tls: Tls::new(verify, roots.as_deref())?, schema, lease })
+        Ok(Settings { shown: self.to_string(), connector, schema, lease })
     }
-}
-
-/// The query's pairs as they were written, so that the driver decodes them by its own rules.
-fn raw_pairs(url: &Url) -> impl Iterator<Item = &str> {
-    url.query().unwrap_or_default().split('&').filter(|pair| !pair.is_empty())
 }
 
 impl fmt::Display for PostgresAddress {

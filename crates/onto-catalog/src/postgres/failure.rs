@@ -57,7 +57,8 @@ pub(super) fn failure(catalog: &str, cause: &postgres::Error) -> Error {
     }
 }
 
-pub(super) fn describe(error: &postgres::Error) -> String {
+/// The server's own words, or else the driver's with their cause.
+pub fn describe(error: &postgres::Error) -> String {
     match (error.as_db_error(), error.source()) {
         (Some(reported), _) => reported.message().into(),
         (None, Some(cause)) => format!("{error}: {cause}"),

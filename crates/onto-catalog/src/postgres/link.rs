@@ -34,18 +34,17 @@ impl Link {
     pub fn connect(settings: &Arc<Settings>) -> Result<Self> {
         let ((jobs, queue), (report, connected)) = (channel::<Job>(), channel());
         let own = settings.clone();
-        std::thread::Builder::new().name("onto-catalog".into()).spawn(move || {
-            match own.config.connect(own.tls.0.clone()) {
-                Ok(mut client) => {
-                    drop(report.send(Ok(())));
-                    let mut prepared = Prepared::new();
-                    queue.iter().for_each(|job| job(&mut client, &mut prepared));
-                }
-                Err(cause) => drop(report.send(Err(failure(&own.shown, &cause)))),
+        std::thread::Builder::new().name("onto-catalog".into()).spawn(move || match own.connector.connect() {
+            Ok(mut client) => {
+                drop(report.send(Ok(())));
+                let mut prepared = Prepared::new();
+                queue.iter().for_each(|job| job(&mut client, &mut prepared));
             }
+            Err(cause) => drop(report.send(Err(failure(&own.shown, &cause)))),
         })?;
         // The driver's own limit does not cover a server that accepts the connection and then says nothing.
-        let limit = settings.config.get_connect_timeout().map_or(REPLY_TIMEOUT, |limit| limit.saturating_mul(3));
+        let limit =
+            settings.connector.config.get_connect_timeout().map_or(REPLY_TIMEOUT, |limit| limit.saturating_mul(3));
         connected
             .recv_timeout(limit)
             .map_err(|_| Error::io(format!("the catalog {} does not answer", settings.shown)))??;

@@ -1,6 +1,7 @@
 //! The catalog in PostgreSQL, which many machines share.
 
 mod address;
+mod connector;
 mod failure;
 mod link;
 mod migrate;
@@ -17,6 +18,8 @@ use std::time::Duration;
 pub use address::PostgresAddress;
 use address::Settings;
 use chrono::{DateTime, Utc};
+pub use connector::PostgresConnector;
+pub use failure::describe as describe_postgres_error;
 use failure::patiently;
 use link::Link;
 pub use migrate::StoreIdentity;
@@ -24,6 +27,7 @@ use onto_model::{Error, PerProcess, Result};
 use pool::{Borrowed, Pool, Purpose};
 pub use presence::{Held, Presence};
 use statement::{Outcome, Statement};
+pub use tls::TlsSettings;
 use transaction::{LOCK_SPACE, Transaction};
 
 use crate::cell::cells;

@@ -27,7 +27,12 @@ pub enum Database {
     /// A SQLite file.
     Sqlite(PathBuf),
     /// A server. Its password is in `password_env`, by default `PGPASSWORD` or `MYSQL_PWD`.
-    Server { url: String, password_env: Option<String> },
+    Server {
+        /// Its address, user and settings.
+        url: String,
+        /// The name of a variable.
+        password_env: Option<String>,
+    },
     /// A database whose whole URL is in this environment variable.
     UrlEnv(String),
 }
@@ -114,8 +119,8 @@ impl Database {
         let usual = || std::env::var(if is_postgres { "PGPASSWORD" } else { "MYSQL_PWD" }).ok();
         let password = if url.password().is_some() { None } else { password.or_else(usual) };
         let engine: Box<dyn Engine> = match is_postgres {
-            true => Box::new(postgres::Postgres::new(&url, password.as_deref())?),
-            false => Box::new(mysql::Mysql::new(&url, password.as_deref())?),
+            true => Box::new(postgres::Postgres::new(url.clone(), password.as_deref())?),
+            false => Box::new(mysql::Mysql::new(url.clone(), password.as_deref())?),
         };
         Ok((engine, password.or(url.password().map(String::from))))
     }
@@ -180,7 +185,7 @@ fn quoted(name: &str, quote: char) -> String {
 
 fn cannot_connect(cause: impl fmt::Display) -> Error {
     Error::io(format!("cannot connect: {cause}"))
-        .with_hint("check the URL, that the server is running, and the password in the environment")
+        .with_hint("check the URL and its sslmode, that the server is running, and the password in the environment")
 }
 
 fn query_failed(cause: impl fmt::Display) -> Error {

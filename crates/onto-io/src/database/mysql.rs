@@ -1,9 +1,14 @@
 //! MySQL and MariaDB.
 
+use std::fs::File;
+use std::path::PathBuf;
+
 use mysql::consts::{ColumnFlags, ColumnType};
 use mysql::prelude::Queryable;
-use mysql::{Column, Conn, Opts, OptsBuilder, Value};
+use mysql::{Column, Conn, DriverError, Opts, OptsBuilder, SslOpts, Value};
+use onto_catalog::TlsSettings;
 use onto_model::{PropertyType, Result};
+use postgres::config::SslMode;
 use url::Url;
 
 use super::{CONNECT_TIMEOUT, Engine, cannot_connect, query_failed};
@@ -15,20 +20,46 @@ const BINARY_CHARACTER_SET: u16 = 63;
 const SESSION: [&str; 3] =
     ["SET NAMES utf8mb4", "SET time_zone = '+00:00', net_write_timeout = 3600", "START TRANSACTION READ ONLY"];
 
-pub(super) struct Mysql(Opts);
+pub(super) struct Mysql {
+    options: Opts,
+    /// Whether a server that has no TLS will do.
+    may_be_plain: bool,
+}
 
 impl Mysql {
-    pub fn new(url: &Url, password: Option<&str>) -> Result<Self> {
+    pub fn new(mut url: Url, password: Option<&str>) -> Result<Self> {
+        let tls = TlsSettings::take(&mut url, None).map_err(cannot_connect)?;
         let url = format!("mysql{}", &url.as_str()[url.scheme().len()..]);
-        let mut options = OptsBuilder::from_opts(Opts::from_url(&url).map_err(cannot_connect)?);
+        let given = Opts::from_url(&url).map_err(cannot_connect)?;
+        // The driver's own settings, such as a client certificate, ask for verified TLS, which no mode weakens.
+        let own = given.get_ssl_opts().cloned();
+        let may_be_plain = own.is_none() && tls.mode == SslMode::Prefer;
+        let by_mode = || SslOpts::default().with_danger_accept_invalid_certs(!tls.verify);
+        let ssl = own.or_else(|| (tls.mode != SslMode::Disable).then(by_mode)).map(|ssl| match &tls.roots {
+            Some(file) => ssl.with_root_cert_path(Some(PathBuf::from(file))),
+            None => ssl,
+        });
+        if let Some(file) = tls.roots.as_ref().filter(|_| ssl.is_some()) {
+            // The driver's message would not say which file.
+            File::open(file)
+                .map_err(|cause| cannot_connect(format!("cannot read the certificates in {file}: {cause}")))?;
+        }
+        let mut options = OptsBuilder::from_opts(given).ssl_opts(ssl);
         if password.is_some() {
             options = options.pass(password);
         }
-        Ok(Self(options.prefer_socket(false).tcp_connect_timeout(Some(CONNECT_TIMEOUT)).init(SESSION.into()).into()))
+        let options = options.prefer_socket(false).tcp_connect_timeout(Some(CONNECT_TIMEOUT)).init(SESSION.into());
+        Ok(Self { options: options.into(), may_be_plain })
     }
 
     fn connect(&self) -> Result<Conn> {
-        Conn::new(self.0.clone()).map_err(|cause| cannot_connect(describe(&cause)))
+        let connected = match Conn::new(self.options.clone()) {
+            Err(mysql::Error::DriverError(DriverError::TlsNotSupported)) if self.may_be_plain => {
+                Conn::new(OptsBuilder::from_opts(self.options.clone()).ssl_opts(None))
+            }
+            first => first,
+        };
+        connected.map_err(|cause| cannot_connect(describe(&cause)))
     }
 }
 
@@ -136,6 +167,8 @@ fn describe(error: &mysql::Error) -> String {
         mysql::Error::MySqlError(reported) => reported.message.clone(),
         mysql::Error::DriverError(cause) => cause.to_string(),
         mysql::Error::IoError(cause) => cause.to_string(),
+        mysql::Error::CodecError(cause) => cause.to_string(),
+        mysql::Error::TlsError(cause) => cause.to_string(),
         other => other.to_string(),
     }
 }

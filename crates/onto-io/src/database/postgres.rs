@@ -1,11 +1,10 @@
 //! PostgreSQL. The server spells every value as text, so that types without a Rust decoder come through too.
 
-use std::error::Error as _;
-
+use onto_catalog::{PostgresConnector, describe_postgres_error as describe};
 use onto_model::{PropertyType, Result};
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::{Kind, Type};
-use postgres::{Client, Column, Config, NoTls};
+use postgres::{Client, Column};
 use url::Url;
 
 use super::{CONNECT_TIMEOUT, Engine, cannot_connect, query_failed};
@@ -15,22 +14,23 @@ use crate::table::{Batcher, Header, Sink};
 const SESSION: &str = "SET TIME ZONE 'UTC'; SET DateStyle = ISO; SET extra_float_digits = 3; SET bytea_output = hex; \
                        START TRANSACTION READ ONLY";
 
-pub(super) struct Postgres(Config);
+pub(super) struct Postgres(PostgresConnector);
 
 impl Postgres {
-    pub fn new(url: &Url, password: Option<&str>) -> Result<Self> {
-        let mut config: Config = url.as_str().parse().map_err(|cause| cannot_connect(describe(&cause)))?;
+    pub fn new(url: Url, password: Option<&str>) -> Result<Self> {
+        let mut connector = PostgresConnector::new(url).map_err(cannot_connect)?;
+        let config = &mut connector.config;
         if config.get_connect_timeout().is_none() {
             config.connect_timeout(CONNECT_TIMEOUT);
         }
         if let Some(password) = password {
             config.password(password);
         }
-        Ok(Self(config))
+        Ok(Self(connector))
     }
 
     fn connect(&self) -> Result<Client> {
-        let mut client = self.0.connect(NoTls).map_err(|cause| cannot_connect(describe(&cause)))?;
+        let mut client = self.0.connect().map_err(|cause| cannot_connect(describe(&cause)))?;
         client.batch_execute(SESSION).map_err(failed)?;
         Ok(client)
     }
@@ -114,14 +114,6 @@ fn spell(of: &Type, name: &str) -> (String, Mark) {
         _ => Mark::Number,
     };
     (format!("{name}::text"), mark)
-}
-
-fn describe(error: &postgres::Error) -> String {
-    match (error.as_db_error(), error.source()) {
-        (Some(reported), _) => reported.message().into(),
-        (None, Some(cause)) => format!("{error}: {cause}"),
-        (None, None) => error.to_string(),
-    }
 }
 
 fn failed(error: postgres::Error) -> onto_model::Error {

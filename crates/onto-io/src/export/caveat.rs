@@ -6,7 +6,6 @@ use std::sync::{Arc, OnceLock};
 use arrow::array::{Array, AsArray, RecordBatch, RecordBatchIterator, RecordBatchReader};
 use onto_model::PropertyType;
 
-use super::kind_of;
 use crate::{Format, WriteOptions};
 
 /// What to tell the user about an export. It is final once the rows have been written.
@@ -63,6 +62,6 @@ fn column_with<'a>(batch: &'a RecordBatch, kind: &PropertyType, wanted: fn(&str)
     };
     let mut columns = batch.schema_ref().fields().iter().zip(batch.columns());
     columns
-        .find(|(field, array)| kind_of(field).as_ref() == Some(kind) && has_wanted(array))
+        .find(|(field, array)| PropertyType::of_field(field).as_ref() == Some(kind) && has_wanted(array))
         .map(|(field, _)| field.name())
 }

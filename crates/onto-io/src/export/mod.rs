@@ -9,11 +9,11 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchReader};
-use arrow::datatypes::{DataType, Field, Schema};
+use arrow::array::{RecordBatch, RecordBatchReader};
+use arrow::datatypes::Schema;
 use arrow::ipc::writer::FileWriter;
 use flate2::write::GzEncoder;
-use onto_model::{Error, PropertyType, Result, Value, conform, value};
+use onto_model::{Error, Result, Value, slices, value};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
@@ -21,9 +21,6 @@ use parquet::file::properties::WriterProperties;
 use crate::{Format, WriteOptions, format, read};
 pub use caveat::Caveat;
 pub(crate) use delimited::{needs_quotes, unescape_formula};
-
-/// The field metadata that names a type which Arrow's own types cannot tell, such as `list<json>`.
-const TYPE_KEY: &str = "onto:type";
 
 type Out<'a> = &'a mut (dyn Write + Send);
 type Batches<'a> = &'a mut dyn Iterator<Item = Result<RecordBatch>>;
@@ -34,15 +31,15 @@ pub fn write_file(path: &Path, reader: impl RecordBatchReader, options: &WriteOp
         return write_to(&mut io::stdout(), reader, options);
     }
     let failed = |cause: io::Error| Error::from(cause).at(format_args!("cannot write {}", path.display()));
+    let options = WriteOptions { format: options.format.or(Format::of_path(path)), ..options.clone() };
     // A rename would put a plain file in the place of a device or a pipe.
     if path.metadata().is_ok_and(|found| !found.is_file()) {
-        return write_to(&mut File::options().write(true).open(path).map_err(failed)?, reader, options);
+        return write_to(&mut File::options().write(true).open(path).map_err(failed)?, reader, &options);
     }
-    let format = options.format.or(Format::of_path(path)).ok_or_else(|| {
+    let format = options.format.ok_or_else(|| {
         Error::invalid(format!("the name {} does not say which format to write", path.display()))
             .with_hint("end it in .csv, .tsv, .json, .jsonl, .parquet, .arrow or .xlsx, or give --format")
     })?;
-    let options = WriteOptions { format: Some(format), ..options.clone() };
     let target = path.canonicalize().unwrap_or_else(|_| path.into());
     let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     folder.metadata().map_err(failed)?;
@@ -105,36 +102,14 @@ fn write_parquet(out: Out<'_>, schema: &Schema, batches: Batches<'_>) -> Result<
     writer.close().map(drop).map_err(failed)
 }
 
-/// The property type that holds a field, if any does.
-pub fn kind_of(field: &Field) -> Option<PropertyType> {
-    fn is_json(field: &Field) -> bool {
-        field.extension_type_name() == Some("arrow.json")
-    }
-    let declared = field.metadata().get(TYPE_KEY).and_then(|name| name.parse::<PropertyType>().ok());
-    match declared.filter(|kind| kind.arrow().equals_datatype(field.data_type())) {
-        None if is_json(field) => Some(PropertyType::Json),
-        declared => declared.or_else(|| PropertyType::of_arrow(field.data_type())),
-    }
-}
-
-/// The cells of a column. What a query gives but no property can hold, such as an interval, becomes text.
-pub fn values(array: &ArrayRef, field: &Field) -> Result<Vec<Value>> {
-    let kind = kind_of(field);
-    let fitted = kind.as_ref().and_then(|kind| conform(array, kind).ok());
-    value::to_values(fitted.as_ref().unwrap_or(array), kind.as_ref())
-        .or_else(|_| value::to_values(&arrow::compute::cast(array, &DataType::Utf8)?, None))
-}
-
 /// Calls `write` with each row's values.
 fn for_each_row(batches: Batches<'_>, schema: &Schema, mut write: impl FnMut(&[Value]) -> Result<()>) -> Result<()> {
     const ROWS_AT_ONCE: usize = 4096;
     let mut row = Vec::new();
     for batch in batches {
-        let batch = batch?;
-        for start in (0..batch.num_rows()).step_by(ROWS_AT_ONCE) {
-            let part = batch.slice(start, ROWS_AT_ONCE.min(batch.num_rows() - start));
+        for part in slices(batch?, ROWS_AT_ONCE) {
             let columns = part.columns().iter().zip(schema.fields());
-            let columns = columns.map(|(array, field)| values(array, field).map(Vec::into_iter));
+            let columns = columns.map(|(array, field)| value::of_column(array, field).map(Vec::into_iter));
             let mut columns = columns.collect::<Result<Vec<_>>>()?;
             for _ in 0..part.num_rows() {
                 row.clear();

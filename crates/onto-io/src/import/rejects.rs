@@ -11,7 +11,7 @@ use arrow::compute::take;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
-use onto_model::Result;
+use onto_model::{Result, value};
 
 use super::faults::Faults;
 use crate::table::{Column, RawBatch, Table};
@@ -66,7 +66,7 @@ impl Rejects {
                 }
                 Column::Arrow(array) => {
                     let taken = take(array, &rows().map(|row| row as u64).collect::<UInt64Array>(), None)?;
-                    let values = export::values(&taken, &Field::new("", taken.data_type().clone(), true))?;
+                    let values = value::of_column(&taken, &Field::new("", taken.data_type().clone(), true))?;
                     values.iter().map(|value| (!value.is_null()).then(|| value.to_string())).collect()
                 }
             }));

@@ -21,7 +21,9 @@ use profile::TableProfile;
 /// A proposed schema, and the tables that it is for.
 #[derive(Debug, Clone, Default)]
 pub struct Inferred {
+    /// A type for each table, with the keys and references found.
     pub definition: SchemaDefinition,
+    /// Where to load each type from.
     pub tables: Vec<InferredTable>,
     /// What a person should check.
     pub notes: Vec<String>,
@@ -34,7 +36,9 @@ pub struct Inferred {
 pub struct InferredTable {
     /// The type's name.
     pub name: String,
+    /// What to import.
     pub source: Source,
+    /// How many rows it had.
     pub rows: u64,
 }
 

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use arrow::datatypes::Field;
 use foldhash::quality::FixedState;
-use onto_model::{Error, PropertyType, Result};
+use onto_model::{Error, PropertyType, Result, value};
 
 use super::shape::Shape;
 use super::{doubts, words};
@@ -12,7 +12,7 @@ use crate::database::Declared;
 use crate::import::is_bookkeeping;
 use crate::read::Expected;
 use crate::table::{Column, Header};
-use crate::{ReadOptions, Source, export, names};
+use crate::{ReadOptions, Source, names};
 
 /// Stands for null among the hashes of values.
 pub(super) const NULL: u64 = 0;
@@ -108,7 +108,7 @@ impl ColumnProfile {
             Column::Arrow(array)
                 if PropertyType::of_arrow(array.data_type()).is_some_and(|kind| kind.is_key_type()) =>
             {
-                for value in export::values(array, &Field::new("", array.data_type().clone(), true))? {
+                for value in value::of_column(array, &Field::new("", array.data_type().clone(), true))? {
                     add((!value.is_null()).then(|| value.to_string()).as_deref());
                 }
             }

@@ -24,16 +24,22 @@ pub enum Mapping {
     /// A source column, by name.
     Column(String),
     /// A SQL expression over the source's columns.
-    Expression { sql: String },
+    Expression {
+        /// Its text, which sees one row at a time.
+        sql: String,
+    },
 }
 
 /// One entry of a `pipelines.toml`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Pipeline {
+    /// The `NAME` of `[pipeline.NAME]`.
     pub name: String,
+    /// Free text.
     pub description: String,
     /// The type that it writes.
     pub entity: String,
+    /// Where its rows come from.
     pub source: Origin,
     /// [`WriteMode::Upsert`] or [`WriteMode::Replace`].
     pub mode: WriteMode,
@@ -45,6 +51,7 @@ pub struct Pipeline {
     pub schedule: Option<String>,
     /// The schedule's time zone.
     pub timezone: Option<String>,
+    /// The share of entities that one run may overwrite or delete.
     pub max_change_ratio: Option<f64>,
 }
 

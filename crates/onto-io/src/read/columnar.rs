@@ -4,24 +4,25 @@ use std::fmt::Display;
 use std::io::BufReader;
 use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchReader};
+use arrow::array::RecordBatchReader;
 use arrow::datatypes::{DataType, Field, Schema, TimeUnit};
 use arrow::error::ArrowError;
 use arrow::ipc::reader::{FileReader, StreamReader};
-use onto_model::{Error, Result};
+use onto_model::{Error, PropertyType, Result, slices};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::basic::Type as PhysicalType;
 
 use super::input::Input;
+use crate::limits;
 use crate::table::{BATCH_BYTES, BATCH_ROWS, Header, RawBatch, Rows, Sink, Table};
-use crate::{export, limits};
 
 /// A caller's stream, which is read on the caller's thread.
 pub(crate) fn of_stream(reader: Box<dyn RecordBatchReader + Send>, name: &str) -> Result<Table> {
     let headers = headers(&reader.schema(), name)?;
     let mut rows_before = 0;
     let batches = reader.flat_map(|batch| match batch {
-        Ok(batch) => slices(&batch).map(Ok).collect(),
+        // A data frame may come as one huge batch, which a cast would copy whole.
+        Ok(batch) => slices(batch, BATCH_ROWS).map(Ok).collect(),
         Err(cause) => vec![Err(Error::from(cause))],
     });
     let rows = Rows::Once(Box::new(batches.map(move |batch| Ok(RawBatch::of_arrow(&batch?, &mut rows_before)))));
@@ -85,22 +86,17 @@ fn arrow_reader(input: &Input) -> Result<Box<dyn RecordBatchReader>> {
 fn pour(reader: impl RecordBatchReader, sink: Sink<'_>, explain: impl Fn(ArrowError) -> Error) -> Result<()> {
     let mut rows_before = 0;
     for batch in reader {
-        slices(&batch.map_err(&explain)?).try_for_each(|slice| sink(RawBatch::of_arrow(&slice, &mut rows_before)))?;
+        slices(batch.map_err(&explain)?, BATCH_ROWS)
+            .try_for_each(|slice| sink(RawBatch::of_arrow(&slice, &mut rows_before)))?;
     }
     Ok(())
-}
-
-/// A data frame may come as one huge batch, which a cast would copy whole.
-fn slices(batch: &RecordBatch) -> impl Iterator<Item = RecordBatch> {
-    let rows = batch.num_rows();
-    (0..rows).step_by(BATCH_ROWS).map(move |start| batch.slice(start, BATCH_ROWS.min(rows - start)))
 }
 
 fn headers(schema: &Schema, name: &str) -> Result<Vec<Header>> {
     limits::check_columns(schema.fields().len()).map_err(|error| error.at(name))?;
     let headers = schema.fields().iter().map(|field| {
         limits::check_depth(field.data_type()).map_err(|error| error.at(format!("{name}, column {}", field.name())))?;
-        Ok(Header { name: field.name().clone(), kind: export::kind_of(field) })
+        Ok(Header { name: field.name().clone(), kind: PropertyType::of_field(field) })
     });
     headers.collect()
 }

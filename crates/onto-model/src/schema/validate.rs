@@ -6,7 +6,7 @@ use super::{OnDelete, Reference, TARGET_ID};
 use crate::{EntityType, Error, Property, PropertyType, Result, Schema, Value, value};
 
 /// The most types in a schema.
-pub const MAX_TYPES: usize = 2_000;
+pub(super) const MAX_TYPES: usize = 2_000;
 /// The most properties in a type.
 pub const MAX_PROPERTIES: usize = 10_000;
 const MAX_KEY_PARTS: usize = 16;
@@ -107,13 +107,6 @@ impl Schema {
             return Err(Error::validation(message).with_hint("give that property a default, or make it optional"));
         }
         Ok(())
-    }
-}
-
-impl EntityType {
-    /// The names of the key's properties, for messages.
-    pub(super) fn key_names(&self) -> String {
-        self.key_properties().map(|part| part.name.as_str()).collect::<Vec<_>>().join(", ")
     }
 }
 

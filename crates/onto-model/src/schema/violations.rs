@@ -12,6 +12,7 @@ use crate::{Property, Result, Value, equality, key, value};
 pub struct Violation {
     /// Completes "the value …": `is required`, `must be at most 100`.
     pub constraint: String,
+    /// A bit for each value checked, set where it breaks the constraint.
     pub rows: BooleanBuffer,
 }
 

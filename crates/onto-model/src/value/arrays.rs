@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use arrow::array::*;
 use arrow::buffer::{NullBuffer, OffsetBuffer};
-use arrow::compute::{CastOptions, cast_with_options};
+use arrow::compute::{CastOptions, cast, cast_with_options};
 use arrow::datatypes::*;
 
-use crate::{Error, PropertyType, Result, Value};
+use crate::{Error, PropertyType, Result, Value, conform};
 
 /// An array of `kind`. Each value is fitted by [`Value::coerce`].
 pub fn to_array<'a>(values: impl IntoIterator<Item = &'a Value>, kind: &PropertyType) -> Result<ArrayRef> {
@@ -81,6 +81,14 @@ pub fn from_array(array: &dyn Array, row: usize, kind: &PropertyType) -> Result<
 /// Every cell of an array of any supported Arrow type. With a `kind`, text where it has `json` is JSON.
 pub fn to_values(array: &dyn Array, kind: Option<&PropertyType>) -> Result<Vec<Value>> {
     (0..array.len()).map(|row| read(array, row, kind)).collect()
+}
+
+/// The cells of a query's column. What no property can hold, such as an interval, becomes text.
+pub fn of_column(array: &ArrayRef, field: &Field) -> Result<Vec<Value>> {
+    let kind = PropertyType::of_field(field);
+    let fitted = kind.as_ref().and_then(|kind| conform(array, kind).ok());
+    to_values(fitted.as_ref().unwrap_or(array), kind.as_ref())
+        .or_else(|_| to_values(&cast(array, &DataType::Utf8)?, None))
 }
 
 pub(crate) fn read(array: &dyn Array, row: usize, kind: Option<&PropertyType>) -> Result<Value> {

@@ -8,7 +8,7 @@ mod text;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use arrays::read;
-pub use arrays::{from_array, to_array, to_values};
+pub use arrays::{from_array, of_column, to_array, to_values};
 
 /// Property names with their values.
 pub type Record = Vec<(String, Value)>;
@@ -17,26 +17,36 @@ pub type Record = Vec<(String, Value)>;
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Value {
+    /// No value, of any type.
     #[default]
     Null,
+    /// A `bool`.
     Bool(bool),
+    /// An `int`.
     Int(i64),
+    /// A `float`.
     Float(#[serde(with = "as_text")] f64),
     /// `units` × 10^-`scale`.
     Decimal {
+        /// Its digits, without the point.
         #[serde(with = "as_text")]
         units: i128,
+        /// How many of them follow the point.
         scale: i8,
     },
+    /// A `string`, or text that is yet to be read as another type.
     String(String),
     /// Days since 1970-01-01.
     Date(i32),
     /// Microseconds since 1970-01-01T00:00:00Z.
     Timestamp(i64),
+    /// Binary data, serialised as hex.
     Bytes(#[serde(with = "hex")] Vec<u8>),
     /// JSON text. A `String` given for a `json` property is a JSON string instead.
     Json(String),
+    /// Items in order, which may be null.
     List(Vec<Value>),
+    /// Entries, which [`Self::coerce`] sorts by key.
     Map(Vec<(String, Value)>),
 }
 

@@ -11,9 +11,9 @@ use crate::{from_all, v1};
 pub(super) fn encode(batch: &RecordBatch) -> Result<v1::Table> {
     let mut table = v1::Table { rows: vec![v1::ValueList::default(); batch.num_rows()], ..Default::default() };
     for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
-        let kind = onto_io::column_kind(field).unwrap_or(PropertyType::String);
+        let kind = PropertyType::of_field(field).unwrap_or(PropertyType::String);
         table.columns.push(v1::Column { name: field.name().clone(), r#type: kind.to_string() });
-        for (row, value) in table.rows.iter_mut().zip(onto_io::column_values(array, field)?) {
+        for (row, value) in table.rows.iter_mut().zip(value::of_column(array, field)?) {
             row.values.push((&value).into());
         }
     }

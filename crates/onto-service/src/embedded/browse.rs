@@ -96,7 +96,7 @@ impl EmbeddedWorld {
 pub fn rows_of(batch: &RecordBatch) -> Result<Vec<Vec<Value>>> {
     let mut rows = vec![Vec::new(); batch.num_rows()];
     for (column, field) in batch.columns().iter().zip(batch.schema_ref().fields()) {
-        rows.iter_mut().zip(onto_io::column_values(column, field)?).for_each(|(row, cell)| row.push(cell));
+        rows.iter_mut().zip(onto_model::value::of_column(column, field)?).for_each(|(row, cell)| row.push(cell));
     }
     Ok(rows)
 }

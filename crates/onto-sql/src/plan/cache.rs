@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use onto_model::{PerProcess, Result};
 use parking_lot::Mutex;
 
 use super::Plan;
@@ -18,9 +19,15 @@ struct Entry {
 }
 
 #[derive(Default)]
-pub(crate) struct PlanCache(Mutex<VecDeque<Entry>>);
+pub(super) struct PlanCache(Mutex<VecDeque<Entry>>);
 
 impl PlanCache {
+    /// This process's own, since it has a lock in it.
+    pub(super) fn current() -> Result<Arc<Self>> {
+        static PLANS: PerProcess<PlanCache> = PerProcess::new();
+        PLANS.get_or_make(|| Ok(Self::default()))
+    }
+
     pub(super) fn get(&self, sql: &str, shapes: &[Shape]) -> Option<Arc<Plan>> {
         let entries = self.0.lock();
         entries.iter().find(|entry| entry.sql == sql && *entry.shapes == *shapes).map(|entry| entry.plan.clone())

@@ -1,27 +1,30 @@
 //! What names mean to the planner: the given tables and DataFusion's functions. No name reaches a file.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use datafusion::catalog::TableFunctionArgs;
 use datafusion::catalog::cte_worktable::CteWorkTable;
 use datafusion::common::config::ConfigOptions;
+use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DFSchema, Result, TableReference};
 use datafusion::datasource::provider_as_source;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner, TypePlanner};
 use datafusion::logical_expr::simplify::SimplifyContext;
 use datafusion::logical_expr::{
-    AggregateUDF, Expr, HigherOrderUDF, ScalarUDF, TableProviderFilterPushDown, TableScan, TableSource, WindowUDF,
+    AggregateUDF, Expr, HigherOrderUDF, ScalarUDF, TableProviderFilterPushDown, TableScan, TableSource, Volatility,
+    WindowUDF,
 };
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::sql::planner::{ParserOptions, SqlToRel};
-use onto_model::Error;
+use datafusion::sql::sqlparser::ast::DataType as SqlType;
+use onto_model::{Error, PropertyType};
 
 use crate::catalog::{Shape, find_table};
 use crate::errors::carry;
 use crate::scan::Condition;
-use crate::session::PropertyTypes;
 use crate::syntax::{Spellings, fold};
 
 /// A table in a plan that has not been given rows yet.
@@ -56,6 +59,8 @@ pub(super) struct Context<'a> {
     pub state: &'a SessionState,
     pub shapes: &'a [Shape],
     pub spellings: &'a Spellings,
+    /// Set once the present time has gone into a table function, where the plan no longer shows it.
+    pub used_clock: Cell<bool>,
 }
 
 impl Context<'_> {
@@ -77,6 +82,12 @@ impl ContextProvider for Context<'_> {
         let functions = self.state.table_functions();
         let unknown = || carry(Error::unknown("table function", name, functions.keys()));
         let function = functions.get(&fold(name)).ok_or_else(unknown)?;
+        for arg in &args {
+            let is_clock = |part: &Expr| {
+                Ok(matches!(part, Expr::ScalarFunction(call) if call.func.signature().volatility == Volatility::Stable))
+            };
+            self.used_clock.set(self.used_clock.get() || arg.exists(is_clock)?);
+        }
         let now = self.state.execution_props().query_execution_start_time;
         let simplifier = ExprSimplifier::new(SimplifyContext::builder().with_query_execution_start_time(now).build());
         let constant = |arg| simplifier.simplify(simplifier.coerce(arg, &DFSchema::empty())?);
@@ -134,5 +145,23 @@ impl ContextProvider for Context<'_> {
 
     fn udwf_names(&self) -> Vec<String> {
         self.state.window_functions().keys().cloned().collect()
+    }
+}
+
+/// Makes `INT`, `FLOAT` and the like mean in a cast what they mean in a schema.
+#[derive(Debug)]
+struct PropertyTypes;
+
+impl TypePlanner for PropertyTypes {
+    fn plan_type_field(&self, sql_type: &SqlType) -> Result<Option<FieldRef>> {
+        let kind = match sql_type {
+            SqlType::Int(_) | SqlType::Integer(_) => PropertyType::Int,
+            SqlType::Float(_) | SqlType::Real => PropertyType::Float,
+            SqlType::Timestamp(None, _) | SqlType::Datetime(None) => PropertyType::Timestamp,
+            SqlType::Bytes(_) | SqlType::Blob(_) => PropertyType::Bytes,
+            SqlType::JSON => PropertyType::Json,
+            _ => return Ok(None),
+        };
+        Ok(Some(Arc::new(Field::new("", kind.arrow(), true))))
     }
 }

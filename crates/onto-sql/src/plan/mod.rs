@@ -21,9 +21,9 @@ use onto_model::{Error, Result, Value};
 
 use crate::catalog::Shape;
 use crate::errors::Reworded;
-use crate::runtime::Process;
+use crate::session::Sessions;
 use crate::syntax::{self, Spellings, limits};
-pub(crate) use cache::PlanCache;
+use cache::PlanCache;
 pub(crate) use context::Declared;
 pub(crate) use exact::ExactValues;
 pub(crate) use labels::Label;
@@ -39,8 +39,8 @@ pub(crate) struct Plan {
 impl Plan {
     /// The plan of a query's text, from the cache if it is there.
     pub fn of_text(sql: &str, shapes: &Arc<[Shape]>, parameters: &[(String, Value)]) -> Result<Arc<Self>> {
-        let cache = parameters.is_empty().then(|| &Process::current().plans);
-        if let Some(known) = cache.and_then(|cache| cache.get(sql, shapes)) {
+        let cache = parameters.is_empty().then(PlanCache::current).transpose()?;
+        if let Some(known) = cache.as_ref().and_then(|cache| cache.get(sql, shapes)) {
             return Ok(known);
         }
         let statement = syntax::statement(sql)?;
@@ -59,8 +59,7 @@ impl Plan {
         let state = state_now()?;
         let written = labels::Written::take(&mut statement);
         syntax::order_by_aliases(&mut statement);
-        let draft = draft(statement, shapes, parameters, &state)?;
-        let timeless = find_function(&draft, |volatility| volatility == Volatility::Stable)?.is_none();
+        let Draft { plan: draft, timeless } = draft(statement, shapes, parameters, &state)?;
         let labels = written.labels(&draft, shapes);
         Ok(Arc::new(Self { logical: mask_long_lists(state.optimize(&draft).reworded()?)?, labels, timeless }))
     }
@@ -68,30 +67,38 @@ impl Plan {
 
 /// The session to plan in, with `now()` set to the present.
 pub(crate) fn state_now() -> Result<SessionState> {
-    let mut state = Process::current().sessions()?.serial.state.clone();
+    let mut state = Sessions::current()?.serial.state.clone();
     state.mark_start_execution();
     Ok(state)
 }
 
-/// The plan as written, with names resolved and parameters filled in.
+/// A plan as written, with names resolved and parameters filled in.
+pub(crate) struct Draft {
+    pub plan: LogicalPlan,
+    /// False if it depends on the present time.
+    timeless: bool,
+}
+
 pub(crate) fn draft(
     mut statement: Statement,
     shapes: &[Shape],
     parameters: &[(String, Value)],
     state: &SessionState,
-) -> Result<LogicalPlan> {
+) -> Result<Draft> {
     limits::check_tree(&statement)?;
     let spellings = Spellings::apply(&mut statement, shapes);
     syntax::keep_long_numbers(&mut statement);
     let used = parameters::number(&mut statement, parameters)?;
-    let provider = context::Context { state, shapes, spellings: &spellings };
+    let provider = context::Context { state, shapes, spellings: &spellings, used_clock: false.into() };
     let mut context = PlannerContext::new().with_prepare_param_data_types(parameters::fields(&used));
     let plan = provider.planner().sql_statement_to_plan_with_context(statement, &mut context).reworded()?;
     let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
     read_only.verify_plan(&plan).map_err(|_| {
         Error::invalid("a query cannot create or change a table").with_hint("use INSERT INTO Type SELECT …")
     })?;
-    if used.is_empty() { Ok(plan) } else { plan.with_param_values(used).reworded() }
+    let plan = if used.is_empty() { plan } else { plan.with_param_values(used).reworded()? };
+    let clock = find_function(&plan, |volatility| volatility == Volatility::Stable)?;
+    Ok(Draft { plan, timeless: clock.is_none() && !provider.used_clock.get() })
 }
 
 /// The types that a query's numbered parameters should have, where the planner can tell.
@@ -99,7 +106,7 @@ pub(crate) fn parameter_types(mut statement: Statement, shapes: &[Shape]) -> Res
     limits::check_tree(&statement)?;
     labels::Written::take(&mut statement);
     let (state, spellings) = (state_now()?, Spellings::apply(&mut statement, shapes));
-    let provider = context::Context { state: &state, shapes, spellings: &spellings };
+    let provider = context::Context { state: &state, shapes, spellings: &spellings, used_clock: false.into() };
     let plan = provider.planner().sql_statement_to_plan(statement).reworded()?;
     Ok(plan.get_parameter_types().reworded()?.into_iter().filter_map(|(name, kind)| Some((name, kind?))).collect())
 }

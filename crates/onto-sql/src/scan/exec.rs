@@ -19,7 +19,7 @@ use datafusion::physical_plan::statistics::StatisticsArgs;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use futures::{StreamExt, TryStreamExt, stream};
-use onto_model::PropertyId;
+use onto_model::{PropertyId, slices};
 use onto_storage::Rows;
 
 use super::{Selected, partitions};
@@ -125,10 +125,8 @@ impl ExecutionPlan for ScanExec {
     fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let (read, schema, size) = (self.read.clone(), self.schema(), context.session_config().batch_size());
         let chunks = stream::iter(self.runs.get(partition).cloned().unwrap_or_default());
-        let batches = chunks.map(move |rows| decode(&rows, &read, &schema)).map_ok(move |whole| {
-            let rows = whole.num_rows();
-            stream::iter((0..rows).step_by(size).map(move |start| Ok(whole.slice(start, size.min(rows - start)))))
-        });
+        let batches = chunks.map(move |rows| decode(&rows, &read, &schema));
+        let batches = batches.map_ok(move |whole| stream::iter(slices(whole, size).map(Ok)));
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches.try_flatten())))
     }
 

@@ -8,11 +8,9 @@ use datafusion::sql::sqlparser::ast::{
 };
 use onto_model::{EntityType, Error, Property, Result, WriteMode};
 
-use super::{Planner, Write, parts, properties, refuse};
+use super::{NO_RETURNING, Planner, Write, parts, properties, refuse};
 use crate::plan::Plan;
 use crate::syntax;
-
-const NO_RETURNING: &str = "run a SELECT in the same transaction";
 
 /// The clauses that choose the rows.
 struct Scope {

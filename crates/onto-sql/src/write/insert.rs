@@ -6,7 +6,7 @@ use arrow::array::{RecordBatch, RecordBatchOptions};
 use datafusion::sql::sqlparser::ast::{Expr, Insert, Query, SetExpr, TableObject, With};
 use onto_model::{EntityType, Error, Property, PropertyId, PropertyType, Result, Value, WriteMode, conform, value};
 
-use super::{Planner, Write, is_default, properties, refuse};
+use super::{NO_RETURNING, Planner, Write, is_default, properties, refuse};
 use crate::plan::{Plan, parameters};
 use crate::syntax;
 
@@ -35,11 +35,7 @@ impl Planner {
         let usual = "write INSERT INTO Type (properties), then VALUES or SELECT";
         refuse(&[
             (settles_conflicts, "an INSERT that replaces or skips rows", "use upsert or load, or add WHERE NOT EXISTS"),
-            (
-                insert.returning.is_some() || insert.output.is_some(),
-                "RETURNING",
-                "run a SELECT in the same transaction",
-            ),
+            (insert.returning.is_some() || insert.output.is_some(), "RETURNING", NO_RETURNING),
             (unusual, "this form of INSERT", usual),
         ])?;
         let TableObject::TableName(name) = &insert.table else {

@@ -19,6 +19,8 @@ use crate::plan::Plan;
 use crate::syntax::find_name;
 use crate::{Parallelism, QueryStream, runtime, syntax};
 
+const NO_RETURNING: &str = "run a SELECT in the same transaction";
+
 /// Runs an INSERT, UPDATE or DELETE inside `transaction`, and returns how many rows it applied to.
 /// The statement sees the transaction's earlier writes, and none of its own.
 pub fn execute(

@@ -12,10 +12,9 @@ use foldhash::HashMap;
 use onto_model::{Keys, ObjectId, Property, PropertyId, Result};
 
 use crate::order::{cluster_of, position_keys};
-use crate::read::{Cursor, Kind, Loc, Runs};
+use crate::read::{Cursor, Kind, Loc, Runs, is_scattered, packed, unpacked};
 use crate::sort::keys_of;
 use crate::state::Segment;
-use crate::write::{is_scattered, packed, unpacked};
 use crate::{Rows, Sorter, Table, distinct_keys, ipc, mask};
 
 /// The same entities on both sides.

@@ -10,6 +10,7 @@ mod portions;
 mod rows;
 mod runs;
 mod scan;
+mod scattered;
 mod search;
 
 pub(crate) use gather::repeated;
@@ -17,4 +18,5 @@ pub(crate) use pages::Column;
 pub use portions::Portion;
 pub use rows::Rows;
 pub(crate) use runs::{Kind, Loc, Runs};
+pub(crate) use scattered::{is_scattered, packed, unpacked};
 pub(crate) use search::Cursor;

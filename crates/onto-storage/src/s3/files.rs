@@ -8,7 +8,8 @@ use onto_model::{ObjectId, Result};
 
 use super::Bucket;
 use crate::files::{damaged, file_name, parse_file_name};
-use crate::{FileKind, FileStore, StoredFile, VIEWS_FOLDER, ViewFile, ViewFiles};
+use crate::views::VIEWS_FOLDER;
+use crate::{FileKind, FileStore, StoredFile, ViewFile, ViewFiles};
 
 /// S3 sends this much in less time than it takes to begin its answer.
 const BLOCK_BYTES: u64 = 1 << 20;

@@ -6,12 +6,12 @@ mod spill;
 use std::collections::VecDeque;
 
 use arrow::array::RecordBatch;
-use onto_model::Result;
+use onto_model::{Result, slices};
 
 use crate::parallel::{self, Task};
 use crate::{Tuning, ipc};
-pub use order::{distinct_keys, holds_key};
 pub(crate) use order::{ascending_rows, distinct_rows, gallop, keys_of, partition, sort_batches, sorted_order};
+pub use order::{distinct_keys, holds_key};
 use spill::{Block, Spill};
 
 /// Longer runs fall out of the processor's cache while they are put in order.
@@ -151,10 +151,6 @@ fn split_front(batches: &mut VecDeque<RecordBatch>, wanted: impl Fn(&[u8]) -> bo
     }
 }
 
-fn slices(batch: RecordBatch, rows: usize) -> impl Iterator<Item = RecordBatch> {
-    (0..batch.num_rows()).step_by(rows).map(move |start| batch.slice(start, rows.min(batch.num_rows() - start)))
-}
-
 /// The output of a [`Sorter`]: batches in order, none empty.
 pub struct Sorted {
     batches: Box<dyn Iterator<Item = Result<RecordBatch>> + Send>,
@@ -167,7 +163,7 @@ impl Sorted {
     }
 
     /// The next rows whose keys are below `bound`, if any are; with no bound, the next rows.
-    pub fn next_below(&mut self, bound: Option<&[u8]>) -> Result<Option<RecordBatch>> {
+    pub(crate) fn next_below(&mut self, bound: Option<&[u8]>) -> Result<Option<RecordBatch>> {
         if self.peeked.is_empty() {
             self.peeked.extend(self.batches.next().transpose()?);
         }

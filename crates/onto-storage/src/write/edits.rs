@@ -27,6 +27,7 @@ pub enum Op {
 /// New values of one property outside the key.
 #[derive(Debug, Clone)]
 pub struct Cells {
+    /// Which property.
     pub property: PropertyId,
     /// Of the property's Arrow type.
     pub values: ArrayRef,
@@ -37,8 +38,11 @@ pub struct Cells {
 /// One edit for each key.
 #[derive(Debug, Clone)]
 pub struct Edits {
+    /// Encoded, and none of them null.
     pub keys: Keys,
+    /// What to do to each.
     pub ops: Vec<Op>,
+    /// The new values, by property.
     pub cells: Vec<Cells>,
     /// Where each came from, for messages.
     pub lines: Option<UInt64Array>,

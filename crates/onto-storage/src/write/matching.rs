@@ -4,8 +4,9 @@ use arrow::array::Array;
 use onto_model::{Error, Result, key};
 
 use super::edits::EditBatch;
-use super::{Op, WriteOptions, is_scattered, packed, unpacked};
+use super::{Op, WriteOptions};
 use crate::order::position_keys;
+use crate::read::{is_scattered, packed, unpacked};
 use crate::{Rows, Sorter, Table, ipc, parallel};
 
 /// Edits, and the row that each finds.

@@ -10,16 +10,16 @@ use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::{concat_batches, filter_record_batch, interleave};
 use arrow::datatypes::UInt32Type;
-use onto_model::{EntityType, Monitor, PropertyId, Result, conform_rows, key};
+use onto_model::{Error, Monitor, PropertyId, Result};
 
 use super::first_load::FirstLoad;
 use super::index::build_indexes;
 use super::segment::{Cutter, carried, write_column_file, write_segment};
-use crate::order::{cluster_of, position_of, sort_keys};
+use crate::order::position_of;
 use crate::read::{Loc, Runs, repeated};
 use crate::sort::{keys_of, partition, sort_batches};
 use crate::state::{Base, Segment, numbered};
-use crate::{Rows, Sorted, Sorter, Table, TableState, ipc, mask, parallel};
+use crate::{Rows, Sorted, Table, TableState, ipc, mask, parallel};
 
 /// The work behind one segment of the new base.
 enum Job {
@@ -89,7 +89,7 @@ impl Rewrite {
         }))?;
         if done != rows {
             let name = &table.entity().name;
-            return Err(onto_model::Error::internal(format!("rewriting {name} gave {done} rows instead of {rows}")));
+            return Err(Error::internal(format!("rewriting {name} gave {done} rows instead of {rows}")));
         }
         // The sorts are done with, and the indexes need their memory.
         let positions = self.positions.take();
@@ -187,33 +187,6 @@ impl Rewrite {
         self.jobs.extend(merged.into_iter().flat_map(|batch| self.cutter.add(batch)).map(Job::Write));
         Ok(())
     }
-}
-
-/// The rows of `table`, written afresh for another definition of its type. Values are fitted to the new types.
-pub(crate) fn rebuild(table: &Table, entity: &Arc<EntityType>, monitor: &Monitor) -> Result<Table> {
-    let mut puts = Sorter::new(table.objects().tuning());
-    for chunk in table.scan()? {
-        monitor.check()?;
-        let keys = chunk.keys()?;
-        let fitted = |id| {
-            let property = entity.require(id)?;
-            conform_rows(&chunk.column_like(property)?, &property.kind).map_err(|misfit| {
-                misfit.error.at(format!("{}, {}", key::describe(entity, keys.value(misfit.row)), property.name))
-            })
-        };
-        let mut batch: Vec<ArrayRef> = vec![Arc::new(match cluster_of(entity) {
-            Some(cluster) => sort_keys(&fitted(cluster)?, &keys)?,
-            None => keys.clone(),
-        })];
-        for property in entity.value_properties() {
-            batch.push(carried(entity, property.id, chunk.len(), || fitted(property.id))?);
-        }
-        puts.push(ipc::batch_of(batch)?)?;
-    }
-    let empty = Table::open(table.objects().clone(), entity.clone(), TableState::default());
-    let columns = entity.value_properties().map(|property| property.id).collect();
-    let no_patches = Sorter::new(table.objects().tuning()).finish()?;
-    Rewrite::new(&empty, columns, no_patches, puts.finish()?)?.run(table.len(), None, monitor)
 }
 
 fn patch_segment(table: &Table, segment: Segment, patches: &RecordBatch, columns: &[PropertyId]) -> Result<Segment> {

@@ -21,9 +21,13 @@ pub(super) const DEFAULT_KEY: &str = "id";
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "serde_json::Value", into = "serde_json::Value")]
 pub struct SchemaDefinition {
+    /// Entity types, by name.
     pub entity: IndexMap<String, EntityDefinition>,
+    /// Link types, by name.
     pub link: IndexMap<String, LinkDefinition>,
+    /// Conditions on rows, by name.
     pub rule: IndexMap<String, RuleDefinition>,
+    /// Queries, by name.
     pub metric: IndexMap<String, MetricDefinition>,
 }
 
@@ -32,18 +36,26 @@ pub struct SchemaDefinition {
 pub struct EntityDefinition {
     /// The key's properties; `id` if empty.
     pub key: Vec<String>,
+    /// The property that orders the rows; the first reference if left out.
     pub cluster_by: Option<String>,
+    /// Its earlier name, whose data it keeps.
     pub renamed_from: Option<String>,
+    /// By name, in the order of the columns.
     pub properties: IndexMap<String, PropertyDefinition>,
 }
 
 /// A `[link.NAME]` table.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct LinkDefinition {
+    /// The entity type that it starts at.
     pub source: String,
+    /// The entity type that it ends at.
     pub target: String,
+    /// A missing target is created, with its key alone.
     pub create_target: bool,
+    /// The property that orders the rows; `source_id` if left out.
     pub cluster_by: Option<String>,
+    /// Its earlier name, whose data it keeps.
     pub renamed_from: Option<String>,
     /// `source_id` and `target_id` come by themselves; they are listed only to constrain them.
     pub properties: IndexMap<String, PropertyDefinition>,
@@ -52,32 +64,45 @@ pub struct LinkDefinition {
 /// One entry under `properties`. Its values may be text that is yet to be read as its type.
 #[derive(Debug, Clone, PartialEq)]
 pub struct PropertyDefinition {
+    /// Written `type` in a file.
     pub kind: PropertyType,
+    /// Null is refused. A key need not say so.
     pub required: bool,
+    /// No two rows may share a value, other than null.
     pub unique: bool,
+    /// A key that is filled in where a row has none.
     pub generated: bool,
+    /// What a new row gets where it gives nothing.
     pub default: Option<Value>,
+    /// The least value allowed.
     pub min: Option<Value>,
+    /// The greatest value allowed.
     pub max: Option<Value>,
+    /// The only values allowed, beside null.
     pub one_of: Option<Vec<Value>>,
     /// The name of a type.
     pub references: Option<String>,
+    /// For a reference; `restrict` if left out.
     pub on_delete: Option<OnDelete>,
     /// True if left out.
     pub enforce: Option<bool>,
+    /// Its earlier name, whose data it keeps.
     pub renamed_from: Option<String>,
 }
 
 /// A `[rule.NAME]` table.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RuleDefinition {
+    /// The name of the type whose rows it checks.
     pub entity: String,
+    /// A SQL condition over one row.
     pub check: String,
 }
 
 /// A `[metric.NAME]` table.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct MetricDefinition {
+    /// A query over any of the types.
     pub sql: String,
 }
 
