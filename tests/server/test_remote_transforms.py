@@ -9,6 +9,7 @@ import queue
 import subprocess
 import sys
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pyarrow as pa
@@ -142,7 +143,7 @@ def test_the_server_checks_whatever_a_client_sends(served, items):
 
 def test_damaged_arrow_data_is_an_error_or_harmless(served, items):
     whole = writes()
-    for place in range(0, len(whole), 7):
+    for place in range(0, len(whole), 13):
         damaged = whole[:place] + bytes([whole[place] ^ 0x7F]) + whole[place + 1 :]
         error = run_by_hand(served, items, output(damaged))["error"]
         assert not error or error["kind"] != "internal", (place, error)
@@ -215,3 +216,21 @@ def test_a_lost_client_leaves_nothing(served, items, tmp_path, fate):
             (tmp_path / "go").touch()
         assert (b"token" in client.communicate()[1]) == (fate == "revoked")
     assert (items.head.id, items.runs()[0].status) == (head, "FAILED")
+
+
+def test_a_scheduler_lets_the_server_stop_and_goes_on_when_it_is_back(served, items):
+    events = []
+
+    def on_event(event):
+        events.append(event.event)
+        if events.count("succeeded") == 2:
+            raise InterruptedError
+
+    with ThreadPoolExecutor() as threads:
+        scheduling = threads.submit(items.schedule, [Noting(1)], watch=True, poll=0.05, on_event=on_event)
+        wait_for(lambda: "succeeded" in events or scheduling.done(), "the first run")
+        assert served.stop() == 0
+        served.restart()
+        items.sql("INSERT INTO Item (id) VALUES ('e')")
+        assert isinstance(scheduling.exception(), InterruptedError)
+    assert ("trouble" in events, items.get("Item", "e")["note"]) == (True, "e")

@@ -57,7 +57,7 @@ impl State {
 
     /// How many entities and links users see.
     pub fn entities(&self) -> u64 {
-        self.schema().visible().filter_map(|entity| self.states().get(&entity.id)).map(|state| state.rows).sum()
+        count_entities(self.schema(), self.states())
     }
 
     pub(crate) fn open(&self, entity: &Arc<EntityType>) -> Table {
@@ -95,4 +95,9 @@ impl State {
         let (objects, schema) = (self.objects().clone(), self.schema().clone());
         Self(Arc::new(Parts { objects, schema, states, opened: opened.into() }))
     }
+}
+
+/// The entities and links that users see, which are those that a quota counts.
+pub(crate) fn count_entities(schema: &Schema, states: &BTreeMap<TypeId, TableState>) -> u64 {
+    schema.visible().filter_map(|entity| states.get(&entity.id)).map(|state| state.rows).sum()
 }

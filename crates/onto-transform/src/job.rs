@@ -36,6 +36,8 @@ pub(crate) struct Job {
     pub used_sql: AtomicBool,
     /// Other processes run shards too, so a query should keep to one core.
     pub shares_cores: bool,
+    /// How many `per` entities are computed, and of how many.
+    pub progress: Mutex<(u64, u64)>,
     log: Mutex<String>,
 }
 
@@ -51,6 +53,7 @@ impl Job {
             read_clock: AtomicBool::new(false),
             used_sql: AtomicBool::new(false),
             shares_cores: false,
+            progress: Mutex::default(),
             log: Mutex::default(),
         }
     }
@@ -64,10 +67,13 @@ impl Job {
     }
 
     pub fn take_log(&self) -> String {
-        let mut log = std::mem::take(&mut *self.log.lock());
-        shorten(&mut log);
-        log
+        shortened(std::mem::take(&mut *self.log.lock()))
     }
+}
+
+pub(crate) fn shortened(mut text: String) -> String {
+    shorten(&mut text);
+    text
 }
 
 fn shorten(log: &mut String) {

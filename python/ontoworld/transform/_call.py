@@ -5,6 +5,8 @@ import threading
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from typing import Any
 
+from ontoworld._hints import warn
+from ontoworld._tables import is_table
 from ontoworld.errors import TransformError
 from ontoworld.transform._capture import Echo, Recording, capture
 from ontoworld.transform._tracebacks import describe_failure
@@ -17,7 +19,7 @@ class _Stopped(BaseException):
 class Call:
     """Runs on the caller's thread, or on its own so that the caller can give up waiting."""
 
-    def __init__(self, compute: Callable[[Any], object], ctx: object, echo: Echo) -> None:
+    def __init__(self, compute: Callable[[Any], object], ctx: Any, echo: Echo) -> None:
         self._compute = compute
         self._ctx = ctx
         self._recording = Recording(echo)
@@ -29,7 +31,10 @@ class Call:
         """Calls `compute`, and notes how it failed. Only Ctrl-C is raised."""
         with capture(self._recording):
             try:
-                _refuse_unfinished(self._compute(self._ctx))
+                returned = self._compute(self._ctx)
+                _refuse_unfinished(returned)
+                if is_table(returned) and not any(self._ctx.get_change_summary().values()):
+                    warn("compute returned a table and wrote nothing. To write it, call ctx.write(output, table)")
             except (KeyboardInterrupt, _Stopped):
                 raise
             except BaseException as error:

@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, TypeAlias
 
+from ontoworld._display import Displayed, Grid
 from ontoworld.diff import Diff
 from ontoworld.errors import OntoError, TransformError, from_code
-from ontoworld.records import Commit, Raw, TypeChange, changes_by_name
+from ontoworld.records import Commit, Raw, TypeChange, changes_by_name, describe_commit
 
 RunMode: TypeAlias = Literal["full", "incremental", "up_to_date"]
 
 
 @dataclass(frozen=True, repr=False)
-class TransformResult:
+class TransformResult(Displayed):
     """The outcome of one run. A failure is a result too: see `raise_for_status`."""
 
     name: str
@@ -61,6 +62,14 @@ class TransformResult:
         if self._cause:
             raise TransformError(f"transform '{self.name}' failed: {self._cause.message}", self._cause.hint)
         return self
+
+    def _parts(self) -> list[str | Grid]:
+        if self.error:
+            return [f"{self.name} FAILED, and nothing landed: {self.error}"]
+        summary = f"{self.name} SUCCESS, {self.mode} ({self.reason}), {self.processed_count} processed"
+        if self.diff is not None:
+            return [summary, "A dry run: nothing was committed.", *self.diff._parts()]
+        return [summary, describe_commit(self.commit)]
 
     def __repr__(self) -> str:
         if self.error:

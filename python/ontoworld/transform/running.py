@@ -9,8 +9,8 @@ from datetime import timedelta
 from typing import TypedDict, TypeVar, Unpack
 
 from ontoworld import _native
-from ontoworld._arguments import limit_of
-from ontoworld.errors import InvalidError
+from ontoworld._arguments import limit_of, names_wrong_arguments
+from ontoworld.errors import ArgumentError, InvalidError
 from ontoworld.transform.declaration import OnConflict
 from ontoworld.transform.graph import Graph
 from ontoworld.transform.results import RunRecord, ScheduleEvent, TransformResult, TransformStatus
@@ -41,7 +41,7 @@ class RunOptions(TypedDict, total=False):
 
 def _encode(options: RunOptions) -> str:
     if unknown := sorted(options.keys() - RunOptions.__optional_keys__):
-        raise TypeError(f"a run has no option {unknown[0]!r}; it has {', '.join(RunOptions.__annotations__)}")
+        raise ArgumentError(f"a run has no option {unknown[0]!r}; it has {', '.join(RunOptions.__annotations__)}")
     given = {name: value for name, value in options.items() if value is not None}
     if "timeout" in given:
         given["timeout"] = _seconds("timeout", given["timeout"])
@@ -69,6 +69,7 @@ def _amount(name: str, value: object) -> float:
     return value
 
 
+@names_wrong_arguments
 class RunsTransforms:
     """Part of `Branch`. Wherever several transforms are taken, give a list, a Python file or a folder."""
 

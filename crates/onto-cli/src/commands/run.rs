@@ -1,5 +1,6 @@
 //! `onto run`
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -24,6 +25,9 @@ pub struct Args {
     /// How many processes compute shards [default: one for each core]
     #[arg(long, value_name = "N")]
     workers: Option<usize>,
+    /// How many `per` entities one call of compute is given [default: chosen by the engine]
+    #[arg(long, value_name = "N")]
+    shard_size: Option<NonZeroUsize>,
     /// Compute shards on the Dask cluster with this scheduler, such as tcp://scheduler:8786
     #[arg(long, value_name = "ADDRESS", conflicts_with = "workers")]
     cluster: Option<String>,
@@ -45,13 +49,15 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<()> {
-    let Args { path, names, full, workers, cluster, on_conflict, max_change_ratio, timeout, verify, dry_run } = args;
+    let Args { path, names, full, workers, cluster, on_conflict, max_change_ratio, timeout, verify, dry_run, .. } =
+        args;
     let (out, world, branch) = (&context.out, context.world()?, context.branch());
     let transforms = context.transforms(world.as_ref(), branch, &path)?;
     let monitor = context.monitor.clone();
     let options = RunOptions {
         full,
         workers,
+        shard_size: args.shard_size.map(NonZeroUsize::get),
         cluster,
         on_conflict,
         max_change_ratio,

@@ -5,6 +5,7 @@ mod process;
 mod schedule;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use onto_model::records::Role;
 use onto_model::{Error, Monitor, Result};
@@ -13,6 +14,8 @@ use onto_service::{EmbeddedWorld, RunOptions, Transform, TransformResult, Transf
 
 use entry::{Entry, Known};
 use process::Process;
+
+const LOCK_POLL: Duration = Duration::from_millis(20);
 
 /// The folders of `--transforms`, each for one world. Every call blocks.
 ///
@@ -45,7 +48,12 @@ impl Hosted {
         let Some(entry) = self.entry(world)? else { return Ok(Vec::new()) };
         let greeting = greeting(world, at)?;
         // Held while loading, so that many readers at once start one process.
-        let mut known = entry.known.lock();
+        let mut known = loop {
+            match entry.known.try_lock_for(LOCK_POLL) {
+                Some(known) => break known,
+                None => monitor.check()?,
+            }
+        };
         let stamp = entry.stamp();
         let offers = match known.as_ref().filter(|known| known.stamp == stamp && known.schema == greeting.schema) {
             Some(known) => known.offers.clone(),
@@ -63,7 +71,9 @@ impl Hosted {
         let (greeting, stamp) = (greeting(world, at)?, entry.stamp());
         let (offers, link) = self.start(entry, &greeting, monitor)?;
         let transforms = StandIn::for_each(&offers, Some(&link));
-        *entry.known.lock() = Some(Known { stamp, schema: greeting.schema, offers });
+        if let Some(mut known) = entry.known.try_lock() {
+            *known = Some(Known { stamp, schema: greeting.schema, offers });
+        }
         transforms
     }
 

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use onto_model::{Error, ErrorKind, Monitor, Observer, Result};
+use onto_model::records::Role;
+use onto_model::{Error, ErrorKind, Monitor, Result, Schema};
 use onto_service::schedule::{Launcher, ScheduleEvent, ScheduleOptions};
 use onto_service::{EmbeddedStore, EmbeddedWorld, MAIN, RunOptions, Service, Transforms};
-use parking_lot::Mutex;
 
 use super::Hosted;
 use super::entry::{Entry, Stamp};
@@ -32,88 +32,70 @@ impl Hosted {
     fn keep_scheduling(&self, entry: &Entry, store: &EmbeddedStore, monitor: &Monitor) {
         let mut reported = None;
         while monitor.check().is_ok() {
-            let until = UntilChanged::new(self, entry, store, monitor);
-            let trouble = self.schedule_entry(entry, store, &until, monitor).err();
-            let trouble = trouble.filter(|error| error.kind != ErrorKind::Cancelled);
+            let term = Term { hosted: self, entry, store, basis: Basis::of(entry, store) };
+            let trouble = term.schedule(monitor).err().filter(|error| error.kind != ErrorKind::Cancelled);
             if let Some(error) = trouble.as_ref().filter(|_| trouble != reported) {
-                tracing::warn!(world = %entry.world, hint = error.hint, "transforms are not scheduled for now: {error}");
+                let world = entry.world.to_string();
+                tracing::warn!(world, hint = error.hint, "transforms are not scheduled for now: {error}");
             }
             let began = Instant::now();
-            while until.check().is_ok() && (trouble.is_none() || began.elapsed() < REST_AFTER_TROUBLE) {
-                std::thread::sleep(NAP);
+            while pause(monitor).is_ok() && !term.is_outdated() {
+                if trouble.is_some() && began.elapsed() >= REST_AFTER_TROUBLE {
+                    break;
+                }
             }
             reported = trouble;
         }
     }
+}
 
-    fn schedule_entry(&self, entry: &Entry, store: &EmbeddedStore, until: &Monitor, shutdown: &Monitor) -> Result<()> {
-        let world = find(entry, store)?;
-        let transforms = self.declared(&world, MAIN, shutdown)?;
+fn pause(monitor: &Monitor) -> Result<()> {
+    let began = Instant::now();
+    while began.elapsed() < LOOK_EVERY {
+        monitor.check()?;
+        std::thread::sleep(NAP);
+    }
+    Ok(())
+}
+
+/// One scheduler's time, which lasts as long as what it was started from stays the same.
+struct Term<'a> {
+    hosted: &'a Hosted,
+    entry: &'a Entry,
+    store: &'a EmbeddedStore,
+    basis: Basis,
+}
+
+impl Term<'_> {
+    /// The world whose ticks this scheduler takes, and not one that has since been given its name.
+    fn world(&self) -> Result<Arc<EmbeddedWorld>> {
+        self.store.open_world(&self.basis.world.as_ref().map_err(Error::clone)?.0)
+    }
+
+    fn schedule(&self, monitor: &Monitor) -> Result<()> {
+        let world = self.world()?;
+        let transforms = self.hosted.declared(&world, MAIN, monitor)?;
         if transforms.iter().all(|transform| transform.spec().schedule.is_none()) {
             return Ok(());
         }
-        let options = ScheduleOptions { monitor: until.clone(), ..ScheduleOptions::default() };
-        let launcher = InChild { hosted: self, world: &world, shutdown };
-        world.schedule(MAIN, &transforms, options, &launcher, &mut |event| match event {
-            ScheduleEvent::Failed { .. } | ScheduleEvent::Trouble { .. } => {
-                tracing::warn!(world = %entry.world, "{event}")
-            }
-            _ => tracing::info!(world = %entry.world, "{event}"),
+        let options = ScheduleOptions { monitor: monitor.clone(), poll_interval: LOOK_EVERY, ..Default::default() };
+        let name = self.entry.world.to_string();
+        world.schedule(MAIN, &transforms, options, self, &mut |event| match event {
+            ScheduleEvent::Failed { .. } | ScheduleEvent::Trouble { .. } => tracing::warn!(world = name, "{event}"),
+            _ => tracing::info!(world = name, "{event}"),
         })
     }
 }
 
-fn find(entry: &Entry, store: &EmbeddedStore) -> Result<Arc<EmbeddedWorld>> {
-    let world = store.worlds()?.into_iter().find(|world| entry.world.is(world)).ok_or_else(|| {
-        Error::not_found(format!("there is no world {}", entry.world))
-            .with_hint("create it; a world of any tenant but the default one is named TENANT/NAME")
-    })?;
-    store.open_world(&world.id)
-}
-
-struct InChild<'a> {
-    hosted: &'a Hosted,
-    world: &'a EmbeddedWorld,
-    /// An edit of the code lets the run in progress finish.
-    shutdown: &'a Monitor,
-}
-
-impl Launcher for InChild<'_> {
-    fn launch(&self, transform: &str, _: &Monitor) -> Result<()> {
-        let options = RunOptions { author: AUTHOR.into(), monitor: self.shutdown.clone(), ..RunOptions::default() };
-        let results = self.hosted.run(self.world, MAIN, &[transform.to_owned()], &options)?;
+impl Launcher for Term<'_> {
+    fn launch(&self, transform: &str, monitor: &Monitor) -> Result<()> {
+        let options = RunOptions { author: AUTHOR.into(), monitor: monitor.clone(), ..RunOptions::default() };
+        let results = self.hosted.run(&*self.world()?, MAIN, &[transform.to_owned()], &options)?;
         results.into_iter().try_for_each(|result| result.into_result().map(drop))
     }
-}
 
-/// Ends a scheduler once what it was started from is out of date.
-struct UntilChanged {
-    shutdown: Monitor,
-    changed: Box<dyn Fn() -> bool + Send + Sync>,
-    /// `None` once it has changed.
-    looked: Mutex<Option<Instant>>,
-}
-
-impl UntilChanged {
-    #[expect(clippy::new_ret_no_self, reason = "it is only of use as a monitor")]
-    fn new(hosted: &Hosted, entry: &Entry, store: &EmbeddedStore, shutdown: &Monitor) -> Monitor {
-        let (entries, store) = (hosted.entries.clone(), store.clone());
-        let number = entries.iter().position(|other| other.world == entry.world);
-        let look = move || number.and_then(|number| entries.get(number)).map(|entry| Basis::of(entry, &store));
-        let first = look();
-        let changed = Box::new(move || look() != first);
-        Monitor::new(Arc::new(Self { shutdown: shutdown.clone(), changed, looked: Some(Instant::now()).into() }))
-    }
-}
-
-impl Observer for UntilChanged {
-    fn check(&self) -> Result<()> {
-        self.shutdown.check()?;
-        let mut looked = self.looked.lock();
-        if looked.is_some_and(|looked| looked.elapsed() >= LOOK_EVERY) {
-            *looked = (!(self.changed)()).then(Instant::now);
-        }
-        looked.map(drop).ok_or_else(|| Error::cancelled("the code, the world or its schema has changed"))
+    fn is_outdated(&self) -> bool {
+        Basis::of(self.entry, self.store) != self.basis
     }
 }
 
@@ -121,15 +103,20 @@ impl Observer for UntilChanged {
 #[derive(PartialEq)]
 struct Basis {
     code: Stamp,
-    world: Option<(String, Arc<onto_model::Schema>)>,
+    /// The world's id and the schema of its `main`.
+    world: Result<(String, Arc<Schema>)>,
 }
 
 impl Basis {
     fn of(entry: &Entry, store: &EmbeddedStore) -> Self {
-        let world = find(entry, store).and_then(|world| {
-            let core = world.core(onto_model::records::Role::Reader)?;
-            Ok((core.id().to_owned(), core.head(MAIN)?.schema().clone()))
-        });
-        Self { code: entry.stamp(), world: world.ok() }
+        let world = || {
+            let world = store.worlds()?.into_iter().find(|world| entry.world.is(world)).ok_or_else(|| {
+                Error::not_found(format!("there is no world {}", entry.world))
+                    .with_hint("create it; a world of any tenant but the default one is named TENANT/NAME")
+            })?;
+            let schema = store.open_world(&world.id)?.core(Role::Reader)?.head(MAIN)?.schema().clone();
+            Ok((world.id, schema))
+        };
+        Self { code: entry.stamp(), world: world() }
     }
 }

@@ -10,12 +10,13 @@ mod side_by_side;
 mod writes;
 
 pub use copy::copy_world;
-pub use files::{Import, export, import, import_inferred, import_into, load_table, load_table_into, read_schema};
-pub use keys::parse_key;
+pub use files::{
+    Exported, Import, export, import, import_inferred, import_into, load_table, load_table_into, read_schema,
+};
+pub use keys::{insert_keyed, parse_key};
 pub use onto_io::Caveat;
 pub(crate) use pipelines::transforms_at;
 pub use pipelines::{CodeLoader, load_transforms};
 pub use resolutions::{conflict_record, read_resolutions, write_conflicts};
 pub use side_by_side::side_by_side;
-pub(crate) use writes::Race;
 pub use writes::{WriteOptions, Written, apply_schema, transact};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use onto_model::{Error, Monitor, Observer, Result};
-use onto_storage::Objects;
+use onto_storage::{Objects, parallel};
 use serde::de::DeserializeOwned;
 
 use super::messages::{Task, ToEngine, ToExecutor};
@@ -72,12 +72,21 @@ impl<'a> Executor<'a> {
             (job.monitor, job.deadline) = (limits.monitor.clone(), limits.deadline);
             Ok(job)
         };
-        let mut reply = |output: ShardOutput| link.send(&ToEngine::Output, monitor, |frames| output.write(frames));
-        let (count, workers) = match task {
-            Task::Whole { since } => return reply(whole(transform, Arc::new(job()?), since.then_some(reader), link)?),
-            Task::Shards { count, workers } => (count, workers),
+        let send = |output: ShardOutput| link.send(&ToEngine::Output, monitor, |frames| output.write(frames));
+        let (count, workers, (mut done, total)) = match task {
+            Task::Whole { since } => return send(whole(transform, Arc::new(job()?), since.then_some(reader), link)?),
+            Task::Shards { count, workers, progress } => (count, workers.unwrap_or_else(parallel::cores), progress),
         };
         let parts = (0..count).map(|_| Part::read(reader)).collect::<Result<Vec<_>>>()?;
+        let sizes: Vec<_> = parts.iter().map(Part::size).collect();
+        let mut reply = |output: ShardOutput| {
+            done += sizes.get(output.shard()).map_or(0, |size| *size as u64);
+            // A trial of a few owners comes before there is a total.
+            if done <= total {
+                monitor.progress(&transform.spec().name, done, Some(total));
+            }
+            send(output)
+        };
         if let Some(mut workers) = if workers > 1 { transform.workers(workers)? } else { None } {
             let origin = Arc::new(code.origin.clone());
             let shards = parts.into_iter().map(|part| Shard { origin: origin.clone(), job: description.clone(), part });

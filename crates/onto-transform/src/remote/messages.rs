@@ -23,8 +23,8 @@ pub(super) enum ToExecutor<T> {
 pub(super) enum Task {
     /// The one call of a transform without `per`. With `since`, its changes follow.
     Whole { since: bool },
-    /// This many parts follow, each to be answered with an output.
-    Shards { count: usize, workers: usize },
+    /// This many parts follow, each to be answered with an output. Without `workers`, every core is used.
+    Shards { count: usize, workers: Option<usize>, progress: (u64, u64) },
 }
 
 #[derive(Serialize, Deserialize)]

@@ -20,6 +20,8 @@ use crate::{Context, Shard, ShardOutput, Transform, TransformSpec, Workers};
 
 /// Ordering the graph takes longer than their number.
 const MOST_OFFERS: usize = 2_000;
+/// A declaration is kept with every checkpoint, which no quota counts.
+const OFFER_BYTES: usize = 256 << 10;
 /// After a time-out, the executor has this long to send what the code logged.
 const LAST_WORDS: Duration = Duration::from_millis(500);
 
@@ -55,6 +57,9 @@ impl StandIn {
         if offers.len() > MOST_OFFERS {
             return Err(Error::invalid(format!("a run takes at most {MOST_OFFERS} transforms")));
         }
+        if offers.iter().any(|offer| serde_json::to_vec(offer).is_ok_and(|text| text.len() > OFFER_BYTES)) {
+            return Err(Error::invalid(format!("a transform's declaration takes more than {OFFER_BYTES} bytes")));
+        }
         let unanswered = Arc::<AtomicBool>::default();
         let stand_in = |(number, offer): (usize, &Offer)| {
             Arc::new(Self { offer: offer.clone(), number, link: link.cloned(), unanswered: unanswered.clone() }) as _
@@ -65,14 +70,15 @@ impl StandIn {
     /// What its code wrote for these owners, unchecked.
     pub(crate) fn compute_shard(&self, job: &Job, owners: Keys) -> Result<Vec<RecordBatch>> {
         let part = Part { number: 0, delivery: Delivery::Unsettled, owners: Owners::Keys(owners) };
-        self.order(job, Task::Shards { count: 1, workers: 1 }, |frames| part.write(frames))?;
+        let task = Task::Shards { count: 1, workers: Some(1), progress: *job.progress.lock() };
+        self.order(job, task, |frames| part.write(frames))?;
         let (_, body) = self.next_output(job, None)?.open(job)?;
         self.answered();
         body.unsettled()
     }
 
-    /// Has the executor spread shards over `count` processes.
-    pub(crate) fn workers_for<'a>(&'a self, job: &'a Job, count: usize) -> Box<dyn Workers + 'a> {
+    /// Has the executor spread shards over `count` processes, or over its own cores.
+    pub(crate) fn workers_for<'a>(&'a self, job: &'a Job, count: Option<usize>) -> Box<dyn Workers + 'a> {
         Box::new(Spread { stand_in: self, job, count })
     }
 
@@ -160,12 +166,12 @@ impl Transform for StandIn {
 struct Spread<'a> {
     stand_in: &'a StandIn,
     job: &'a Job,
-    count: usize,
+    count: Option<usize>,
 }
 
 impl Workers for Spread<'_> {
     fn run(&mut self, shards: Vec<Shard>, _: &Monitor, done: &mut dyn FnMut(ShardOutput) -> Result<()>) -> Result<()> {
-        let task = Task::Shards { count: shards.len(), workers: self.count };
+        let task = Task::Shards { count: shards.len(), workers: self.count, progress: *self.job.progress.lock() };
         self.stand_in.order(self.job, task, |frames| shards.iter().try_for_each(|shard| shard.part.write(frames)))?;
         shards.iter().try_for_each(|_| done(self.stand_in.next_output(self.job, None)?))?;
         self.stand_in.answered();

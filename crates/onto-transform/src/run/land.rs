@@ -7,9 +7,6 @@ use onto_model::{Error, Result, key};
 use crate::OnConflict;
 use crate::key_index::{KeyIndex, concat_keys};
 
-/// How often the merge is made again because yet another commit came first.
-const MERGE_ATTEMPTS: usize = 100;
-
 pub(super) struct Landing<'a> {
     /// The target's head when the run began.
     pub start: &'a Snapshot,
@@ -25,9 +22,10 @@ pub(super) struct Landing<'a> {
 impl Landing<'_> {
     /// Gives `Moved` only under [`OnConflict::Retry`], which is the caller's to do.
     pub fn land(&self) -> Result<Published> {
-        let world = self.start.world();
-        let mut head = self.start.clone();
-        for _ in 0..MERGE_ATTEMPTS {
+        let (world, branch) = (self.start.world(), &self.publication.branch);
+        let mut unmoved = Some(self.start.clone());
+        world.until_landed(branch, || {
+            let head = unmoved.take().map_or_else(|| world.head(branch), Ok)?;
             let mut publication = self.publication.clone();
             if let Some(last) = self.merge_into(&head)?.as_ref().or(self.commits.last()) {
                 let Publication { expected, commits, leases, .. } = last.publication(&publication.branch);
@@ -37,13 +35,8 @@ impl Landing<'_> {
                     .extend(leases.into_iter().chain(self.commits.iter().flat_map(|c| c.leases().to_vec())));
             }
             let published = world.publish(publication)?;
-            if published == Published::Landed || self.on_conflict == OnConflict::Retry {
-                return Ok(published);
-            }
-            head = world.head(&self.publication.branch)?;
-        }
-        Err(Error::conflict(format!("'{}' kept moving while the run tried to land", self.publication.branch))
-            .with_hint("run it again"))
+            Ok((published == Published::Landed || self.on_conflict == OnConflict::Retry).then_some(published))
+        })
     }
 
     /// A lone commit goes straight on. Several get a merge commit, so that the branch never had half of them.

@@ -12,6 +12,7 @@ use onto_model::{Commit, Error, Result, TypeChange};
 use serde::{Deserialize, Serialize};
 
 use crate::TransformSpec;
+use crate::job::shortened;
 
 /// One transform's part in a run.
 #[derive(Clone, Serialize, Deserialize)]
@@ -103,7 +104,7 @@ impl TransformResult {
             deleted: total(|change| change.deleted),
             started_at: self.started_at,
             duration_seconds: self.duration.as_secs_f64(),
-            error: self.error.as_ref().map(|error| error.message.clone()),
+            error: self.error.as_ref().map(|error| shortened(error.message.clone())),
             output: self.output.clone(),
             commit: self.commit.as_ref().map(|commit| commit.id),
         }

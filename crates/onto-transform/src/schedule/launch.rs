@@ -14,6 +14,11 @@ const GRACE: Duration = Duration::from_secs(3);
 pub trait Launcher {
     /// Runs the transform on the scheduler's branch and waits for it. A failed run is an error.
     fn launch(&self, transform: &str, monitor: &Monitor) -> Result<()>;
+
+    /// Whether the scheduler should make way for one with newer transforms. It first finishes what it owes.
+    fn is_outdated(&self) -> bool {
+        false
+    }
 }
 
 /// Gives each run a process of its own, so that a crash or a leak ends with it.

@@ -152,6 +152,9 @@ impl<'a> Scheduler<'a> {
                 }
                 Err(_) => {}
             }
+            if (self.pending.is_empty() || trouble.is_some()) && self.launcher.is_outdated() {
+                return Ok(());
+            }
             self.sleep()?;
         }
     }

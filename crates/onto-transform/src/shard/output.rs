@@ -52,6 +52,10 @@ impl ShardOutput {
         Self { report: Report { shard, log: job.take_log(), read_clock, used_sql }, body }
     }
 
+    pub(crate) fn shard(&self) -> usize {
+        self.report.shard
+    }
+
     pub(crate) fn failure(&self) -> Option<&Error> {
         self.body.as_ref().err()
     }

@@ -46,6 +46,7 @@ pub(crate) fn compute_all(
     sharding: Sharding<'_>,
 ) -> Result<Vec<Staged>> {
     let mut run = Split { transform, job, world, owners, is_full, done: 0, staged: Staged::for_job(job, world) };
+    *job.progress.lock() = (0, owners.len() as u64);
     match sharding.cluster {
         Some(address) => run.on_cluster(address, sharding)?,
         None => run.on_one_machine(sharding)?,
@@ -78,7 +79,7 @@ impl Split<'_> {
         let count = sharding.workers.unwrap_or(if is_long { parallel::cores() } else { 1 }).min(self.left());
         let (workers, delivery) = match self.transform.stand_in() {
             _ if count < 2 => (None, Delivery::Settled),
-            Some(stand_in) => (Some(stand_in.workers_for(self.job, count)), Delivery::Unsettled),
+            Some(stand_in) => (Some(stand_in.workers_for(self.job, sharding.workers)), Delivery::Unsettled),
             None => (self.transform.workers(count)?, Delivery::Settled),
         };
         let size = self.size_within_budget(&sample)?;
@@ -138,6 +139,7 @@ impl Split<'_> {
     fn stage(&mut self, owners: usize, outcomes: Vec<Outcome>) -> Result<()> {
         self.staged.iter_mut().zip(outcomes).try_for_each(|(staged, outcome)| staged.add(outcome))?;
         self.done += owners;
+        self.job.progress.lock().0 = self.done as u64;
         self.job.monitor.progress(&self.job.binding.spec.name, self.done as u64, Some(self.owners.len() as u64));
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use arrow::array::Array;
 use onto_core::State;
 use onto_model::{Keys, ObjectId, PropertyId, Result, Schema, TypeId};
 use onto_storage::{Objects, TableState};
@@ -111,6 +112,13 @@ impl Shard {
 }
 
 impl Part {
+    pub fn size(&self) -> usize {
+        match &self.owners {
+            Owners::Span { len, .. } => *len,
+            Owners::Keys(keys) => keys.len(),
+        }
+    }
+
     pub fn write(&self, frames: &mut Frames) -> Result<()> {
         frames.json(&(self.number, self.delivery))?;
         match &self.owners {
