@@ -18,6 +18,37 @@ pub enum Cell<'a> {
     Blob(&'a [u8]),
 }
 
+/// A [`Cell`] that owns its content.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum OwnedCell {
+    Null,
+    Integer(i64),
+    Text(String),
+    Blob(Vec<u8>),
+}
+
+impl From<Cell<'_>> for OwnedCell {
+    fn from(cell: Cell<'_>) -> Self {
+        match cell {
+            Cell::Null => Self::Null,
+            Cell::Integer(number) => Self::Integer(number),
+            Cell::Text(text) => Self::Text(text.into()),
+            Cell::Blob(bytes) => Self::Blob(bytes.into()),
+        }
+    }
+}
+
+impl ToCell for OwnedCell {
+    fn to_cell(&self) -> Cell<'_> {
+        match self {
+            Self::Null => Cell::Null,
+            Self::Integer(number) => Cell::Integer(*number),
+            Self::Text(text) => Cell::Text(text),
+            Self::Blob(bytes) => Cell::Blob(bytes),
+        }
+    }
+}
+
 /// One row of a result.
 pub trait Row {
     /// The value in a column, counted from 0.

@@ -5,8 +5,8 @@ use onto_model::{Error, Result};
 use super::address::Settings;
 use super::link::Link;
 use super::transaction::LOCK_SPACE;
-use crate::FORMAT_VERSION;
 use crate::cell::cells;
+use crate::format::{FORMAT_VERSION, known_format};
 
 /// Step `n` takes a catalog from version `n` to `n + 1`, as SQLite's does. A released step never changes.
 const MIGRATIONS: [&str; FORMAT_VERSION] = [include_str!("0001.sql"), include_str!("0002.sql")];
@@ -85,12 +85,6 @@ fn read(link: &mut Link, Settings { shown, schema, .. }: &Settings) -> Result<Op
     }
     let found = link.query("SELECT format, id, files FROM ontoworld_store", &[])?;
     let row = found.row()?;
-    let format = row.get::<u64>(0)?;
-    if format > FORMAT_VERSION as u64 {
-        return Err(Error::invalid(format!(
-            "{shown} has format version {format}, and this build reads up to {FORMAT_VERSION}"
-        ))
-        .with_hint("upgrade OntoWorld"));
-    }
-    Ok(Some((format as usize, StoreIdentity { id: row.get(1)?, files: row.get(2)? })))
+    let format = known_format(shown, row.get::<u64>(0)?)?;
+    Ok(Some((format, StoreIdentity { id: row.get(1)?, files: row.get(2)? })))
 }

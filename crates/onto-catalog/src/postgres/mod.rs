@@ -107,7 +107,7 @@ impl PostgresCatalog {
     fn session(&self, access: Access, world: Option<WorldNumber>) -> Result<Box<dyn Session + '_>> {
         Ok(match access {
             Access::Read => Box::new(Reader(self)),
-            _ => Box::new(Transaction::begin(self.borrow(Purpose::Transaction)?, access, world)?),
+            _ => Box::new(Transaction::begin(self.borrow(Purpose::Transaction)?, world)?),
         })
     }
 }

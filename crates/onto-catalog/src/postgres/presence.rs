@@ -126,7 +126,7 @@ impl Presence {
 
 impl Drop for Presence {
     fn drop(&mut self) {
-        let mut line = self.0.line.lock();
+        let Some(mut line) = self.0.line.try_lock_for(FAREWELL) else { return };
         // Closing would do, but the next process may look before the server has noticed.
         line.link.iter_mut().for_each(|link| link.timeout = FAREWELL);
         line.send_or_close("SELECT pg_advisory_unlock_all()".into());

@@ -7,17 +7,8 @@ use onto_model::{Error, Result};
 use postgres::Client;
 use postgres::types::{ToSql, Type};
 
-use crate::cell::damaged;
+use crate::cell::{OwnedCell, ToCell, damaged};
 use crate::{Cell, Row};
-
-/// A [`Cell`] that owns its content.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Value {
-    Null,
-    Integer(i64),
-    Text(String),
-    Blob(Vec<u8>),
-}
 
 /// SQL in PostgreSQL's spelling, with its parameters.
 pub(super) struct Statement {
@@ -30,7 +21,7 @@ pub(super) struct Statement {
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct Outcome {
     pub changed: u64,
-    pub rows: Vec<Vec<Value>>,
+    pub rows: Vec<Vec<OwnedCell>>,
 }
 
 /// The statements that one connection has prepared.
@@ -82,22 +73,23 @@ impl Statement {
             return Ok(Outcome { changed: client.execute(statement, &values)?, rows: Vec::new() });
         }
         let decode = |row: &postgres::Row| (0..row.len()).map(|column| value(row, column)).collect::<Result<_, _>>();
-        let rows: Vec<Vec<Value>> = client.query(statement, &values)?.iter().map(decode).collect::<Result<_, _>>()?;
+        let rows: Vec<Vec<OwnedCell>> =
+            client.query(statement, &values)?.iter().map(decode).collect::<Result<_, _>>()?;
         Ok(Outcome { changed: rows.len() as u64, rows })
     }
 }
 
-fn value(row: &postgres::Row, column: usize) -> Result<Value, postgres::Error> {
+fn value(row: &postgres::Row, column: usize) -> Result<OwnedCell, postgres::Error> {
     let found = match *row.columns()[column].type_() {
-        Type::INT8 => row.try_get::<_, Option<i64>>(column)?.map(Value::Integer),
-        Type::INT4 => row.try_get::<_, Option<i32>>(column)?.map(|number| Value::Integer(number.into())),
-        Type::BOOL => row.try_get::<_, Option<bool>>(column)?.map(|truth| Value::Integer(truth.into())),
-        Type::BYTEA => row.try_get::<_, Option<Vec<u8>>>(column)?.map(Value::Blob),
+        Type::INT8 => row.try_get::<_, Option<i64>>(column)?.map(OwnedCell::Integer),
+        Type::INT4 => row.try_get::<_, Option<i32>>(column)?.map(|number| OwnedCell::Integer(number.into())),
+        Type::BOOL => row.try_get::<_, Option<bool>>(column)?.map(|truth| OwnedCell::Integer(truth.into())),
+        Type::BYTEA => row.try_get::<_, Option<Vec<u8>>>(column)?.map(OwnedCell::Blob),
         // A function that is called for its effect, such as taking a lock.
         Type::VOID => None,
-        _ => row.try_get::<_, Option<String>>(column)?.map(Value::Text),
+        _ => row.try_get::<_, Option<String>>(column)?.map(OwnedCell::Text),
     };
-    Ok(found.unwrap_or(Value::Null))
+    Ok(found.unwrap_or(OwnedCell::Null))
 }
 
 impl Outcome {
@@ -112,13 +104,8 @@ impl Outcome {
     }
 }
 
-impl Row for Vec<Value> {
+impl Row for Vec<OwnedCell> {
     fn cell(&self, column: usize) -> Result<Cell<'_>> {
-        Ok(match self.as_slice().get(column).ok_or_else(|| damaged(format!("it has no column {column}")))? {
-            Value::Null => Cell::Null,
-            Value::Integer(number) => Cell::Integer(*number),
-            Value::Text(text) => Cell::Text(text),
-            Value::Blob(bytes) => Cell::Blob(bytes),
-        })
+        self.as_slice().get(column).map(ToCell::to_cell).ok_or_else(|| damaged(format!("it has no column {column}")))
     }
 }

@@ -3,6 +3,8 @@
 //! It remembers its statements and what they gave. If the connection is lost it runs them on a new one, and goes on
 //! if they give the same, since its caller would then have decided the same. If the reply to the commit is lost, it
 //! first finds out whether that landed.
+//!
+//! Every commit is synced. Its caller outlives a crash of the server, and would build on a write that the crash undid.
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -14,7 +16,7 @@ use super::link::{Link, random_key};
 use super::pool::Borrowed;
 use super::statement::{Outcome, Statement};
 use crate::cell::cells;
-use crate::{Access, Cell, Row, Session, WorldNumber};
+use crate::{Cell, Row, Session, WorldNumber};
 
 /// The first half of the key of each of a store's locks, which keeps stores in one database apart.
 pub(super) const LOCK_SPACE: &str = "'ontoworld_store'::regclass::oid::int";
@@ -32,7 +34,7 @@ struct State {
 
 impl Transaction {
     /// Waits for the lock of one world, or of the whole store.
-    pub fn begin(connection: Borrowed, access: Access, world: Option<WorldNumber>) -> Result<Self> {
+    pub fn begin(connection: Borrowed, world: Option<WorldNumber>) -> Result<Self> {
         let locks = match world {
             None => format!("SELECT pg_advisory_xact_lock({LOCK_SPACE}, 0)"),
             Some(world) => format!(
@@ -40,9 +42,7 @@ impl Transaction {
                 world.lock_key()
             ),
         };
-        let sync = if access == Access::WriteUnsynced { "SET LOCAL synchronous_commit = off;" } else { "" };
-        let mut state =
-            State { connection, opening: format!("BEGIN; {sync} {locks}"), done: Vec::new(), open_on: None };
+        let mut state = State { connection, opening: format!("BEGIN; {locks}"), done: Vec::new(), open_on: None };
         patiently(|| state.resumed(|_| Ok(())))?;
         Ok(Self(RefCell::new(state)))
     }

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use onto_model::Result;
 
-use crate::cell::{ToCell, cells, damaged};
-use crate::{Cell, Row, Tx, WorldNumber};
+use crate::cell::{OwnedCell, ToCell, cells, damaged};
+use crate::{Tx, WorldNumber};
 
 /// A row may hold a few hundred kilobytes.
 const PAGE_ROWS: usize = 128;
@@ -61,38 +61,10 @@ impl Layout {
     }
 }
 
-#[derive(Clone, Debug)]
-enum Held {
-    Null,
-    Integer(i64),
-    Text(String),
-    Blob(Vec<u8>),
-}
-
-impl ToCell for Held {
-    fn to_cell(&self) -> Cell<'_> {
-        match self {
-            Self::Null => Cell::Null,
-            Self::Integer(number) => Cell::Integer(*number),
-            Self::Text(text) => Cell::Text(text),
-            Self::Blob(bytes) => Cell::Blob(bytes),
-        }
-    }
-}
-
-fn hold(row: &dyn Row, column: usize) -> Result<Held> {
-    Ok(match row.cell(column)? {
-        Cell::Null => Held::Null,
-        Cell::Integer(number) => Held::Integer(number),
-        Cell::Text(text) => Held::Text(text.into()),
-        Cell::Blob(bytes) => Held::Blob(bytes.into()),
-    })
-}
-
 /// Rows on their way to another catalog.
 pub struct Page {
     layout: &'static Layout,
-    rows: Vec<Vec<Held>>,
+    rows: Vec<Vec<OwnedCell>>,
 }
 
 /// A place in a table that is too large to read at once.
@@ -101,7 +73,7 @@ pub struct Cursor {
     world: WorldNumber,
     /// Leaves out the rows that came after the cursor was made.
     filter: String,
-    after: Vec<Held>,
+    after: Vec<OwnedCell>,
 }
 
 /// A world at one moment: its small tables whole, and how far its large ones reached. Unfinished runs are left out.
@@ -167,8 +139,10 @@ impl Tx<'_> {
         let start = if after.is_empty() { String::new() } else { format!("AND ({key}) > ({})", marks(after.len())) };
         let (listed, table) = (columns.join(", "), layout.table);
         let sql = format!("SELECT {listed} FROM {table} WHERE world = ?1 {filter} {start} ORDER BY {key} {limit}");
-        let parameters: Vec<_> = [world.to_cell()].into_iter().chain(after.iter().map(Held::to_cell)).collect();
-        let rows = self.all(&sql, &parameters, |row| (0..columns.len()).map(|column| hold(row, column)).collect())?;
+        let parameters: Vec<_> = [world.to_cell()].into_iter().chain(after.iter().map(OwnedCell::to_cell)).collect();
+        let rows = self.all(&sql, &parameters, |row| {
+            (0..columns.len()).map(|column| row.cell(column).map(OwnedCell::from)).collect()
+        })?;
         Ok(Page { layout, rows })
     }
 
@@ -179,14 +153,14 @@ impl Tx<'_> {
         let (table, listed) = (layout.table, columns.join(", "));
         let sql = format!("INSERT INTO {table} (world, {listed}) VALUES (?1, {})", marks(columns.len()));
         for mut row in rows {
-            if let (true, [_, Held::Integer(branch), ..]) = (table == COMMITS.table, row.as_mut_slice()) {
+            if let (true, [_, OwnedCell::Integer(branch), ..]) = (table == COMMITS.table, row.as_mut_slice()) {
                 *branch = i64::try_from(self.renumber(world, *branch, refs)?).map_err(damaged)?;
             }
             let written = layout.columns().zip(&row).filter(|(column, _)| *column != NUMBER);
             let parameters: Vec<_> =
                 [world.to_cell()].into_iter().chain(written.map(|(_, value)| value.to_cell())).collect();
             match row.first() {
-                Some(Held::Integer(old)) if table == REFS.table => {
+                Some(OwnedCell::Integer(old)) if table == REFS.table => {
                     refs.0.insert(*old, self.value(&format!("{sql} RETURNING number"), &parameters)?);
                 }
                 _ => self.execute(&sql, &parameters)?,

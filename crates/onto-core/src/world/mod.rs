@@ -124,9 +124,14 @@ impl World {
         self.store().begin(Access::Read)
     }
 
+    /// Starts a transaction that keeps to this world, whatever its status.
+    pub(crate) fn begin(&self, access: Access) -> Result<Tx<'_>> {
+        Tx::begin_in(self.store().catalog().as_ref(), self.number(), access)
+    }
+
     /// Starts a transaction on a world that still exists.
     pub(crate) fn write(&self, access: Access) -> Result<(Tx<'_>, WorldState)> {
-        let tx = Tx::begin_in(self.store().catalog().as_ref(), self.number(), access)?;
+        let tx = self.begin(access)?;
         let state = self.state(&tx)?;
         // An unsynced write is only a step towards what was asked for, and a shared one records its own writers.
         if access == Access::Write {

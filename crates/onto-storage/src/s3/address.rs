@@ -112,8 +112,13 @@ impl BucketAddress {
             return Err(Error::invalid("AWS_ENDPOINT_URL is not an http:// or https:// address"));
         }
         let retry = RetryConfig { max_retries: MAX_RETRIES, retry_timeout: Duration::from_secs(120), ..<_>::default() };
+        let is_plain_http = endpoint.is_some_and(|endpoint| endpoint.starts_with("http://"));
+        if is_plain_http && builder.get_config_value(&Key::AccessKeyId).is_some() {
+            // Nothing will use TLS, and reading the system's certificates is slow.
+            builder = builder.with_config(Key::Client(ClientConfigKey::NoSystemCertificates), "true");
+        }
         Ok(builder
-            .with_allow_http(endpoint.is_some_and(|endpoint| endpoint.starts_with("http://")))
+            .with_allow_http(is_plain_http)
             // A file is sent whole, and may have hundreds of megabytes.
             .with_config(Key::Client(ClientConfigKey::Timeout), "300s")
             .with_retry(retry))
