@@ -29,7 +29,9 @@ def paused(main, store_location):
 
     def start(program, location=store_location):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        process = subprocess.Popen([sys.executable, "-m", "shared.programs", program], cwd=Path(__file__).parents[1], **pipes)
+        process = subprocess.Popen(
+            [sys.executable, "-m", "shared.programs", program], cwd=Path(__file__).parents[1], **pipes
+        )
         started.append(process)
         print(location, file=process.stdin, flush=True)
         assert process.stdout.readline() == "paused\n"
@@ -100,10 +102,10 @@ def test_a_run_is_left_alone_while_it_lives_and_fails_when_it_is_killed(world, m
     runner = paused("run")
     world.gc()
     assert len(world.branches()) == 2
-    assert [run.status for run in main.runs()] == [ow.RunStatus.RUNNING]
+    assert [run.status for run in main.runs()] == ["RUNNING"]
     runner.kill()
     wait_for(lambda: len(world.branches()) == 1, "the run's branch to go")
-    assert [run.status for run in main.runs()] == [ow.RunStatus.FAILED]
+    assert [run.status for run in main.runs()] == ["FAILED"]
 
 
 def test_a_forked_child_works_and_leaves_its_parents_leases_alone(world, main, paused, store_location):

@@ -93,7 +93,7 @@ def test_writers_carry_on_through_a_crash_of_postgresql(s3_env):
     with servers.postgresql() as postgres, ThreadPoolExecutor(2) as pool:
         shared = servers.SharedStore.named(servers.with_password(postgres.url), s3_env)
         mains = [shared.connect().create_world(name).branch("main") for name in "ab"]
-        acknowledged, stop = {main: 0 for main in mains}, []
+        acknowledged, stop = dict.fromkeys(mains, 0), []
 
         def write(main):
             main.apply_schema(SCHEMA)
@@ -119,3 +119,15 @@ def test_writers_carry_on_through_a_crash_of_postgresql(s3_env):
             world = shared.connect().world(main.world.name)
             assert balances(world.branch("main")) == [acknowledged[main]]
             assert world.verify().commits == acknowledged[main] + 3
+
+
+def test_ids_taken_just_before_a_crash_of_postgresql_are_not_given_out_again(s3_env):
+    with servers.postgresql("wal_writer_delay=10000") as postgres:
+        shared = servers.SharedStore.named(servers.with_password(postgres.url), s3_env)
+        main = shared.connect().create_world("a").branch("main")
+        with main.transaction("Define accounts") as tx:
+            tx.apply_schema(SCHEMA)
+            postgres.restart()
+        main.load("Account", rows(1, 7))
+        main.apply_schema({"entity": {**SCHEMA["entity"], "Tag": {"properties": {"id": "int"}}}})
+        assert (balances(main), main.count("Tag")) == ([7], 0)

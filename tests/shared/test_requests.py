@@ -15,7 +15,9 @@ SEGMENT_ROWS = 1 << 18
 SHOP = {
     "entity": {
         "Customer": {"properties": {"id": "int", "name": "string", "age": "float", "spent": "float"}},
-        "Order": {"properties": {"id": "int", "customer": {"type": "int", "references": "Customer"}, "amount": "float"}},
+        "Order": {
+            "properties": {"id": "int", "customer": {"type": "int", "references": "Customer"}, "amount": "float"}
+        },
     }
 }
 
@@ -27,9 +29,10 @@ class Spending:
     totals = ow.Output("Customer", properties=["spent"])
 
     def compute(self, ctx):
-        orders = ctx.read(self.orders)
-        for customer in ctx.read(self.customers):
-            ctx.update(self.totals, customer.id, {"spent": sum(o.amount for o in orders.filter(customer=customer.id))})
+        customers, orders = (ctx.read(source).to_arrow() for source in (self.customers, self.orders))
+        # Each customer has one order.
+        amounts = orders["amount"].take(pc.index_in(customers["id"], orders["customer"].combine_chunks()))
+        ctx.write(self.totals, pa.table({"id": customers["id"], "spent": pc.multiply(amounts, customers["age"])}))
 
 
 @contextmanager
@@ -69,8 +72,8 @@ def test_requests_follow_the_size_of_the_work(store, main, shared_store, stored_
     assert made["put"] == len(stored_files()) == segments
     with counting(store, f"load {count} orders") as made:
         main.load("Order", pa.table({"id": ids, "customer": pc.array_sort_indices(noise), "amount": noise}))
-    assert made["put"] <= 2 * segments + 1 and made["list"] == made["delete"] == 0
-    main.run(Spending).raise_for_status()
+    assert made["put"] == 3 * segments and made["list"] == made["delete"] == 0
+    main.run(Spending, workers=1).raise_for_status()
 
     def cold():
         store = shared_store.connect()

@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod backup;
+mod busy;
+mod copying;
 mod cost;
 mod damage;
 mod faults;

@@ -40,8 +40,8 @@ impl Site {
         let can = std::env::var_os("ONTO_TEST_POSTGRES").is_some();
         if !can {
             let test = std::thread::current().name().unwrap_or_default().to_owned();
-            writeln!(std::io::stderr(), "SKIPPED {test}: it needs PostgreSQL and S3, from tests/with_servers.py")
-                .unwrap();
+            let notice = format!("SKIPPED {test}: it needs PostgreSQL and S3, from tests/with_servers.py\n");
+            std::io::stderr().write_all(notice.as_bytes()).unwrap();
         }
         can
     }

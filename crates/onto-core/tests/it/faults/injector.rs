@@ -83,7 +83,7 @@ impl Injector {
     pub fn for_power_cut(site: &Site) -> Self {
         match site {
             Site::Folder(folder) => {
-                drop(fs::copy(folder.path().join("catalog.sqlite"), folder.path().join(SYNCED)).unwrap())
+                fs::copy(folder.path().join("catalog.sqlite"), folder.path().join(SYNCED)).unwrap();
             }
             Site::Shared(shared) => shared.save_rows(SYNCED),
         }
