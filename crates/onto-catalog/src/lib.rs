@@ -2,8 +2,10 @@
 //!
 //! A [`Catalog`] only runs SQL in transactions. [`Tx`] reads and writes typed rows over any of them, and the rules
 //! about those rows live in `onto-core`.
+#![warn(missing_docs)]
 
 mod cell;
+mod format;
 mod postgres;
 mod sqlite;
 mod tables;
@@ -12,11 +14,12 @@ mod tx;
 use std::path::Path;
 
 pub use cell::{Cell, Row};
+pub use format::FORMAT_VERSION;
 use onto_model::Result;
-pub use sqlite::{FORMAT_VERSION, SqliteCatalog, close_idle_connections};
+pub use sqlite::{SqliteCatalog, close_idle_connections};
 pub use tables::{
-    Attempt, CommitNode, Cursor, Cut, Page, Renumbering, NewCommitRow, ObjectRow, RefNumber, RefRow, RefType, Version, WorldNumber, WorldRow,
-    WorldState,
+    Attempt, CommitNode, Cursor, Cut, NewCommitRow, ObjectRow, Page, RefNumber, RefRow, RefType, Renumbering, Version,
+    WorldNumber, WorldRow, WorldState,
 };
 pub use tx::Tx;
 
@@ -35,6 +38,8 @@ pub enum Access {
     /// As `Write`, but it may share its sync with other writers, whose work it sees before any other session does.
     WriteShared,
     /// As `Write`, but a power cut may undo it until a later `Write` has committed.
+    ///
+    /// Only a catalog that goes down with its callers may skip the sync, since they rely on what they wrote.
     WriteUnsynced,
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Open a [`Store`], take a [`World`] from it, and read through a snapshot or write through a transaction.
 //! `docs/catalog.md` gives the protocol that makes this safe across processes.
+#![warn(missing_docs)]
 
 mod access;
 mod constraints;
@@ -35,6 +36,6 @@ pub use rules::RuleEvaluator;
 pub use snapshot::Snapshot;
 pub use state::State;
 pub use store::{Clock, Hooks, Store, StoreLocation, StoreOptions};
-pub use transaction::{Read, Transaction, generate_key};
+pub use transaction::{Read, Transaction, generate_key, key_part};
 pub use upkeep::GcOptions;
 pub use world::{LogOptions, RunBranch, World};

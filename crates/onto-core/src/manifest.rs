@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::World;
+use crate::state::count_entities;
 use crate::world::Decoded;
 
 /// A manifest as stored.
@@ -34,7 +35,7 @@ pub(crate) struct Manifest {
 impl Manifest {
     /// The entities and links that users see.
     pub fn entities(&self) -> u64 {
-        self.schema.visible().filter_map(|entity| self.tables.get(&entity.id)).map(|state| state.rows).sum()
+        count_entities(&self.schema, &self.tables)
     }
 
     /// Each table's type, the id of its state, and the state.

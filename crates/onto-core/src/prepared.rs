@@ -21,9 +21,13 @@ pub struct Prepared {
 /// The existing entities of one visible type that a commit deleted or overwrote. Filling in a null is neither.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Overwritten {
+    /// The type.
     pub type_id: TypeId,
+    /// Its name.
     pub name: String,
+    /// How many were deleted.
     pub deleted: u64,
+    /// How many had a value replaced.
     pub overwritten: u64,
     /// The first few, described with their values.
     pub examples: Vec<String>,

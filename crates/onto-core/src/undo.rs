@@ -8,7 +8,6 @@ use onto_model::{Commit, CommitInfo, Error, Monitor, Result};
 use crate::diff::ChangedKeys;
 use crate::merge::{Merged, Referee, Sides};
 use crate::prepared::Draft;
-use crate::retry::until_landed;
 use crate::{Diff, Snapshot, World};
 
 impl World {
@@ -43,7 +42,7 @@ impl World {
     /// Makes a branch equal to a ref, schema and data, sharing its files. `None` if it already is.
     pub fn restore(&self, branch: &str, to: &str, info: CommitInfo) -> Result<Option<Arc<Commit>>> {
         let wanted = self.snapshot(to)?;
-        until_landed(self, branch, || {
+        self.until_landed(branch, || {
             let head = self.head(branch)?;
             let (diff, mut candidates) = (Diff::between(&head, &wanted)?, ChangedKeys::default());
             for table in wanted.tables() {

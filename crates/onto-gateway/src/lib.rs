@@ -1,6 +1,7 @@
 //! What every surface of an OntoWorld server shares: sign-in, limits and metrics.
 //!
 //! A surface takes a [`Caller`] from the [`Gateway`], and does all its work through that.
+#![warn(missing_docs)]
 
 mod admission;
 mod caller;

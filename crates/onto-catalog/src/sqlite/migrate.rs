@@ -1,4 +1,4 @@
-//! The format version, and the steps from one version to the next.
+//! The steps from one version of the format to the next.
 
 use std::path::Path;
 
@@ -7,12 +7,10 @@ use rusqlite::{Connection, ErrorCode};
 
 use super::failure;
 use super::pool::wait_for_lock;
+use crate::format::{FORMAT_VERSION, known_format};
 
 /// Step `n` takes a catalog from version `n` to `n + 1`. A released step never changes.
-const MIGRATIONS: [&str; 2] = [include_str!("0001.sql"), include_str!("0002.sql")];
-
-/// The newest version of the store's format that this build reads and writes.
-pub const FORMAT_VERSION: usize = MIGRATIONS.len();
+const MIGRATIONS: [&str; FORMAT_VERSION] = [include_str!("0001.sql"), include_str!("0002.sql")];
 
 /// "ONTO", in the header of the file.
 const APPLICATION_ID: i32 = 0x4f4e_544f;
@@ -49,11 +47,7 @@ fn version(connection: &Connection, path: &Path) -> Result<usize> {
         return Err(Error::invalid(format!("{} is not an OntoWorld catalog", path.display()))
             .with_hint("choose another folder for the store"));
     }
-    usize::try_from(version).ok().filter(|version| *version <= FORMAT_VERSION).ok_or_else(|| {
-        let path = path.display();
-        Error::invalid(format!("{path} has format version {version}, and this build reads up to {FORMAT_VERSION}"))
-            .with_hint("upgrade OntoWorld")
-    })
+    known_format(path.display(), version)
 }
 
 /// SQLite does not wait for the lock that this change needs, so processes that create a store at once take turns here.

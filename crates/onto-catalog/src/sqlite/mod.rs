@@ -9,7 +9,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use group::Groups;
-pub use migrate::FORMAT_VERSION;
 use onto_model::{Error, Result};
 pub use pool::close_idle_connections;
 use pool::{Link, Pool};

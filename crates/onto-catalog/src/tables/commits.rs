@@ -105,6 +105,12 @@ impl Tx<'_> {
         Ok(nodes)
     }
 
+    /// How many commits a world has, and how many of them are not pruned.
+    pub fn commit_counts(&self, world: WorldNumber) -> Result<(u64, u64)> {
+        let sql = "SELECT count(*), count(manifest) FROM commits WHERE world = ?1";
+        Ok(self.optional(sql, cells![world], |row| Ok((row.get(0)?, row.get(1)?)))?.unwrap_or_default())
+    }
+
     /// Gives a commit another manifest, if it still has the old one.
     pub fn swap_manifest(&self, world: WorldNumber, old: Version, new: ObjectId) -> Result<bool> {
         let sql = "UPDATE commits SET manifest = ?4 WHERE world = ?1 AND id = ?2 AND manifest = ?3";

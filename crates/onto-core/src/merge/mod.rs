@@ -13,7 +13,6 @@ use onto_model::merge::{MergeOptions, MergeOutcome};
 use onto_model::{CommitId, CommitInfo, Error, ErrorKind, Monitor, Result};
 pub(crate) use referee::Referee;
 
-use crate::retry::until_landed;
 use crate::{Prepared, Snapshot, World};
 
 /// A merge that is worked out and not yet published.
@@ -73,7 +72,7 @@ impl World {
         options: &MergeOptions,
         prepare: impl Fn(&Snapshot) -> Result<Merged>,
     ) -> Result<MergeOutcome> {
-        until_landed(self, branch, || {
+        self.until_landed(branch, || {
             let target = self.head(branch)?;
             check_expected(branch, &target, options.expected_target)?;
             let Merged { prepared, outcome } = prepare(&target)?;

@@ -27,6 +27,13 @@ pub(crate) struct Lane {
     pub queue: Queue,
 }
 
+impl Lane {
+    /// Waits for whoever has the turn, who has lost a race already. Every writer does so before its first try.
+    pub fn give_way(&self) {
+        drop(self.turn.lock());
+    }
+}
+
 pub(crate) struct Lanes {
     /// By process too, since a turn that is taken at a `fork` is never given back in the child.
     lanes: Cache<(u32, WorldNumber, String), Arc<Lane>>,
@@ -50,7 +57,7 @@ impl Lanes {
 impl World {
     pub(crate) fn lane(&self, branch: &str) -> Arc<Lane> {
         let key = (std::process::id(), self.number(), branch.to_owned());
-        let lanes = &self.store().decoded().lanes.lanes;
+        let lanes = &self.store().lanes().lanes;
         let Ok(lane) = lanes.get_or_insert_with(&key, || Ok::<_, std::convert::Infallible>(Arc::default()));
         lane
     }
@@ -59,7 +66,7 @@ impl World {
 impl Store {
     /// What this process has committed to the store since it opened it.
     pub fn commit_stats(&self) -> CommitStats {
-        let Lanes { commits, publications, .. } = &self.decoded().lanes;
+        let Lanes { commits, publications, .. } = self.lanes();
         let syncs = publications.load(Relaxed).saturating_sub(self.catalog().syncs_saved());
         CommitStats { commits: commits.load(Relaxed), syncs }
     }

@@ -8,7 +8,7 @@ mod staging;
 use std::sync::Arc;
 
 pub use lanes::CommitStats;
-pub(crate) use lanes::Lanes;
+pub(crate) use lanes::{Lane, Lanes};
 use onto_catalog::{Access, NewCommitRow, RefRow, RefType, Tx, Version};
 use onto_model::records::{BranchKind, Resource, ScenarioStatus, Suspension};
 use onto_model::schema::OnDelete;
@@ -77,7 +77,7 @@ impl World {
         self.commit_manifest(tx, manifest.id)?;
 
         self.remember(&publication, &manifests);
-        self.store().decoded().lanes.count(publication.commits.len());
+        self.store().lanes().count(publication.commits.len());
         Ok(Published::Landed)
     }
 

@@ -4,9 +4,10 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use onto_catalog::{Access, SqliteCatalog, Tx, WorldRow};
-use onto_model::{Error, Result};
-use onto_storage::{FileStore, LocalFiles};
+use onto_model::{Error, Monitor, Result};
+use onto_storage::LocalFiles;
 
+use super::copy_files::copy_files;
 use super::{CATALOG_FILE, WORLDS_FOLDER, create_folder, failed, unless_gone, world_folder};
 use crate::Store;
 use crate::upkeep::UpkeepLock;
@@ -46,7 +47,9 @@ impl Store {
         {
             let copy = SqliteCatalog::open(partial)?;
             let tx = Tx::begin(&copy, Access::Read)?;
-            tx.worlds(None)?.iter().try_for_each(|world| self.copy_files(&tx, world, destination))?;
+            // A world that is still arriving may lack files, and opening the backup removes it.
+            let mut whole = tx.worlds(None)?.into_iter().filter(|world| world.holder.is_none());
+            whole.try_for_each(|world| self.back_up_files(&tx, &world, destination))?;
         }
         // The catalog gets its name last, so that a copy cut short is never taken for a store.
         let synced = File::options().write(true).open(partial).and_then(|file| file.sync_all());
@@ -56,18 +59,10 @@ impl Store {
             .map_err(failed("write", partial))
     }
 
-    fn copy_files(&self, copy: &Tx<'_>, world: &WorldRow, destination: &Path) -> Result<()> {
+    fn back_up_files(&self, copy: &Tx<'_>, world: &WorldRow, destination: &Path) -> Result<()> {
         let folder = world_folder(destination, &world.info.id);
         create_folder(&folder)?;
-        let (from, to) = (self.files(&world.info.id), LocalFiles::new(folder));
-        let kinds: foldhash::HashMap<_, _> = from.list()?.into_iter().map(|file| (file.id, file.kind)).collect();
-        for object in copy.objects(world.number)?.into_iter().filter(|object| object.is_file) {
-            let kind = *kinds.get(&object.id).ok_or_else(|| {
-                Error::corrupt(format!("file {} of world '{}' is missing", object.id, world.info.name))
-                    .with_hint("if the world was deleted meanwhile, try again; otherwise run `onto verify`")
-            })?;
-            to.put(object.id, kind, &from.read(object.id, kind, 0..object.size)?)?;
-        }
-        Ok(())
+        let (from, objects) = (self.files(&world.info.id), copy.objects(world.number)?);
+        copy_files(&world.info.name, &objects, from.as_ref(), &LocalFiles::new(folder), &Monitor::default())
     }
 }

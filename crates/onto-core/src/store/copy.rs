@@ -2,14 +2,16 @@
 //!
 //! The copy is a world that is still being created until its last transaction, so after a crash it is cleaned up like
 //! any other such world. The source keeps `gc` waiting, so what its refs reached at the start stays there to be read.
+//! That lock can be lost with its connection, by either side, so the copy is checked before it becomes a world.
 
-use foldhash::HashMap;
-use onto_catalog::{Access, Cursor, Cut, Page, Renumbering, Tx, WorldState};
+use foldhash::HashSet;
+use onto_catalog::{Access, Cursor, Cut, ObjectRow, Page, Renumbering, Tx, WorldState};
 use onto_model::records::{WorldInfo, WorldStatus};
-use onto_model::{Error, Monitor, Result};
+use onto_model::{Error, ErrorKind, Monitor, Result};
 
+use super::copy_files::copy_files;
 use crate::refs::names::check_world_name;
-use crate::upkeep::UpkeepLock;
+use crate::upkeep::{Live, UpkeepLock};
 use crate::{Store, World};
 
 impl World {
@@ -39,9 +41,9 @@ struct Copying<'a> {
 
 impl Copying<'_> {
     fn run(&self) -> Result<()> {
-        let (Cut { pages, cursors, ids_used }, state) = {
+        let (Cut { pages, cursors, ids_used }, commits, state) = {
             let (still, state) = self.source.write(Access::WriteUnsynced)?;
-            (still.cut(self.source.number())?, state)
+            (still.cut(self.source.number())?, still.commit_counts(self.source.number())?, state)
         };
         let mut refs = Renumbering::default();
         pages.into_iter().try_for_each(|page| self.insert(page, &mut refs))?;
@@ -51,7 +53,10 @@ impl Copying<'_> {
         self.copy_rows(objects, &mut refs)?;
         // Had the source been deleted meanwhile, its tables would have seemed to end early.
         self.source.state(&self.source.read()?)?;
-        let storage_bytes = self.copy_files()?;
+        let objects = self.copy.read()?.objects(self.copy.number())?;
+        self.copy_files(&objects)?;
+        self.check_whole(commits, &objects)?;
+        let storage_bytes = objects.iter().map(|object| object.size).sum();
 
         let (tx, number) = (self.write(Access::Write)?, self.copy.number());
         tx.delete_unreadable_checkpoints(number)?;
@@ -77,28 +82,40 @@ impl Copying<'_> {
         tx.commit()
     }
 
-    /// Copies the files that the copied rows name, one at a time, and returns the size of all objects.
-    fn copy_files(&self) -> Result<u64> {
-        let (from, to) = (self.source.objects().files(), self.copy.objects().files());
-        let objects = self.copy.read()?.objects(self.copy.number())?;
-        let kinds: HashMap<_, _> = from.list()?.into_iter().map(|file| (file.id, file.kind)).collect();
-        let files = || objects.iter().filter(|object| object.is_file);
-        let (mut done, total) = (0, files().map(|file| file.size).sum());
-        for file in files() {
-            self.monitor.check()?;
-            let kind = *kinds.get(&file.id).ok_or_else(|| {
-                Error::corrupt(format!("file {} of world '{}' is missing", file.id, self.source.name()))
-                    .with_hint("unless the world was deleted meanwhile, run `onto verify`")
-            })?;
-            to.put(file.id, kind, &from.read(file.id, kind, 0..file.size)?)?;
-            done += file.size;
-            self.monitor.progress("Copying bytes", done, Some(total));
+    fn copy_files(&self, objects: &[ObjectRow]) -> Result<()> {
+        let (from, to) = (self.source.objects(), self.copy.objects());
+        let copied = copy_files(self.source.name(), objects, from.files().as_ref(), to.files().as_ref(), self.monitor);
+        copied.map_err(|error| match error.kind {
+            ErrorKind::Corrupt if objects.iter().any(|file| file.is_file && from.inline().lacks(file.id)) => {
+                self.torn()
+            }
+            _ => error,
+        })
+    }
+
+    /// Refuses a copy that lacks a commit of the cut, the data of one, or an object that a manifest names.
+    fn check_whole(&self, (commits, readable): (u64, u64), objects: &[ObjectRow]) -> Result<()> {
+        let graph = self.copy.read()?.commit_graph(self.copy.number())?;
+        let manifests = || graph.iter().filter_map(|node| node.manifest);
+        if (graph.len() as u64) < commits || (manifests().count() as u64) < readable {
+            return Err(self.torn());
         }
-        Ok(objects.iter().map(|object| object.size).sum())
+        let mut named = Live::new(self.copy);
+        for manifest in manifests() {
+            self.monitor.check()?;
+            named.mark(manifest).map_err(|error| if error.kind == ErrorKind::Corrupt { self.torn() } else { error })?;
+        }
+        let copied: HashSet<_> = objects.iter().map(|object| object.id).collect();
+        if named.objects.is_subset(&copied) { Ok(()) } else { Err(self.torn()) }
+    }
+
+    fn torn(&self) -> Error {
+        Error::conflict(format!("part of world '{}' went missing while it was being copied", self.source.name()))
+            .with_hint("nothing was kept; try again, and if it recurs run `onto verify`")
     }
 
     fn write(&self, access: Access) -> Result<Tx<'_>> {
-        let tx = self.copy.store().begin(access)?;
+        let tx = self.copy.begin(access)?;
         if tx.world_state(self.copy.number())?.status != WorldStatus::Creating {
             return Err(Error::conflict(format!("world '{}' was deleted while it was being copied", self.copy.name())));
         }

@@ -4,6 +4,7 @@ mod backend;
 mod backup;
 mod clean_up;
 mod copy;
+mod copy_files;
 mod lifecycle;
 mod location;
 mod options;
@@ -21,6 +22,7 @@ use onto_storage::{Bucket, Cache, FileStore, LocalFiles};
 pub use options::{Clock, Hooks, StoreOptions};
 
 use crate::lease::Leases;
+use crate::publish::Lanes;
 use crate::world::Decoded;
 
 const CATALOG_FILE: &str = "catalog.sqlite";
@@ -39,6 +41,7 @@ struct Parts {
     leases: Arc<dyn Leases>,
     cache: Arc<Cache>,
     decoded: Decoded,
+    lanes: Lanes,
 }
 
 impl Store {
@@ -58,7 +61,8 @@ impl Store {
             Home::Folder(path) => path.clone(),
             Home::Bucket(_) => std::env::temp_dir(),
         };
-        let parts = Parts { location, home, work_folder, options, catalog, leases, cache, decoded: Decoded::default() };
+        let (decoded, lanes) = Default::default();
+        let parts = Parts { location, home, work_folder, options, catalog, leases, cache, decoded, lanes };
         let store = Self(Arc::new(parts), None);
         store.try_to_clean_up();
         Ok(store)
@@ -120,6 +124,10 @@ impl Store {
 
     pub(crate) fn decoded(&self) -> &Decoded {
         &self.0.decoded
+    }
+
+    pub(crate) fn lanes(&self) -> &Lanes {
+        &self.0.lanes
     }
 
     pub(crate) fn files(&self, world_id: &str) -> Arc<dyn FileStore> {

@@ -10,7 +10,6 @@ use onto_storage::{Edits, Op};
 use parking_lot::{Condvar, Mutex};
 
 use super::{Footprints, Transaction};
-use crate::retry::in_turn_until_landed;
 use crate::{Diff, Prepared, Published, Snapshot, Store, World};
 
 /// A larger transaction would keep the others waiting, and gains little from a shared sync.
@@ -87,20 +86,18 @@ impl Drop for Lead<'_> {
 impl Transaction {
     /// Commits beside whoever else is committing to the branch.
     pub(super) fn commit_in_turn(self, branch: &str, info: CommitInfo) -> Result<Option<Arc<Commit>>> {
-        let rows: usize = self.buffers.values().map(|buffer| buffer.len()).sum();
-        if self.leased || !(1..=MOST_ROWS).contains(&rows) {
-            return self.commit_alone(branch, info);
-        }
-        self.monitor.check()?;
         let world = self.base.world().clone();
         let lane = world.lane(branch);
+        let rows: usize = self.buffers.values().map(|buffer| buffer.len()).sum();
+        if self.leased || !(1..=MOST_ROWS).contains(&rows) {
+            return self.commit_alone(&lane, branch, info);
+        }
+        self.monitor.check()?;
         if !world.seems_moved(branch, self.base.commit().id) && !std::mem::replace(&mut lane.queue.0.lock().led, true) {
             let _lead = Lead { queue: &lane.queue, members: Vec::new() };
-            // A merge that holds the turn must not be overtaken again.
-            drop(lane.turn.lock());
-            return self.commit_alone(branch, info);
+            return self.commit_alone(&lane, branch, info);
         }
-        let Some(member) = self.as_member(&info)? else { return self.commit_alone(branch, info) };
+        let Some(member) = self.as_member(&info)? else { return self.commit_alone(&lane, branch, info) };
         let mut line = lane.queue.0.lock();
         line.waiting.push(member.clone());
         if !std::mem::replace(&mut line.led, true) {
@@ -110,7 +107,7 @@ impl Transaction {
         loop {
             match member.wait() {
                 Word::Ended(result) => return result.map(Some),
-                Word::GoAlone => return self.commit_alone(branch, info),
+                Word::GoAlone => return self.commit_alone(&lane, branch, info),
                 Word::Lead => {
                     let mut lead = Lead { queue: &lane.queue, members: Vec::new() };
                     let mut line = lane.queue.0.lock();
@@ -118,7 +115,7 @@ impl Transaction {
                     lead.members.extend(line.waiting.drain(..count));
                     drop(line);
                     // Whoever is left after a failure meets it again alone.
-                    let _ = in_turn_until_landed(&world, branch, || land_together(&world, branch, &mut lead.members));
+                    let _ = world.in_turn_until_landed(branch, || land_together(&world, branch, &mut lead.members));
                 }
             }
         }

@@ -10,7 +10,7 @@ mod rows;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use bulk::generate_key;
+pub use bulk::{generate_key, key_part};
 pub(crate) use footprints::Footprints;
 pub use footprints::Read;
 pub(crate) use group::Queue;
@@ -21,6 +21,7 @@ use rows::RowBuffer;
 
 use crate::diff::ChangedKeys;
 use crate::prepared::Draft;
+use crate::publish::Lane;
 use crate::{Prepared, Snapshot, World};
 
 /// Work in progress on a branch. Dropping it rolls it back. A call that fails changes nothing.
@@ -139,13 +140,14 @@ impl Transaction {
         self.commit_in_turn(&branch, info)
     }
 
-    fn commit_alone(self, branch: &str, info: CommitInfo) -> Result<Option<Arc<Commit>>> {
+    fn commit_alone(self, lane: &Lane, branch: &str, info: CommitInfo) -> Result<Option<Arc<Commit>>> {
         let (base, footprints, monitor) = (self.base.clone(), self.footprints.clone(), self.monitor.clone());
         let wrote = self.leased || !self.buffers.is_empty();
         let Some(prepared) = self.prepare(info.clone())? else {
             // What it wrote was there already, but may be no longer.
             return if wrote { rebase::untouched_head(branch, &base, &footprints).map(|_| None) } else { Ok(None) };
         };
+        lane.give_way();
         monitor.check()?;
         if prepared.publish(branch)? {
             return Ok(Some(prepared.commit().clone()));

@@ -7,7 +7,6 @@ use onto_model::{Commit, CommitInfo, Error, ErrorKind, Monitor, Result};
 
 use super::Footprints;
 use crate::merge::{Referee, Sides};
-use crate::retry::in_turn_until_landed;
 use crate::{Diff, Prepared, Snapshot};
 
 pub(super) fn land_on_new_head(
@@ -19,7 +18,7 @@ pub(super) fn land_on_new_head(
     monitor: &Monitor,
 ) -> Result<Option<Arc<Commit>>> {
     let overtaken = |how: String| overtaken(branch, &how);
-    in_turn_until_landed(base.world(), branch, || {
+    base.world().in_turn_until_landed(branch, || {
         let head = untouched_head(branch, base, footprints)?;
         if base.schema() != prepared.snapshot().schema() && base.schema() != head.schema() {
             return Err(overtaken("its schema was changed".into()));

@@ -6,14 +6,12 @@
 use std::time::Duration;
 
 use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
-use foldhash::{HashMap, HashSet};
-use onto_catalog::{Access, Tx, WorldState};
+use onto_catalog::{Access, WorldState};
 use onto_model::records::GcReport;
-use onto_model::{CommitId, ObjectId, Result, TypeId};
-use onto_storage::TableState;
+use onto_model::{ObjectId, Result};
 
-use super::UpkeepLock;
 use super::retention::Retention;
+use super::{Live, UpkeepLock};
 use crate::World;
 use crate::lease::Claim;
 
@@ -117,56 +115,5 @@ impl World {
             tx.commit()?;
         }
         Ok(retention)
-    }
-
-    /// The commits and manifests that readers claim, in any world.
-    fn pins(&self) -> Result<impl Iterator<Item = (CommitId, ObjectId)>> {
-        Ok(self.store().leases().claims()?.into_iter().filter_map(|claim| match claim {
-            Claim::Reading { commit, manifest } => Some((commit, manifest)),
-            Claim::Writing { .. } => None,
-        }))
-    }
-}
-
-/// The objects that must stay.
-struct Live<'a> {
-    world: &'a World,
-    objects: HashSet<ObjectId>,
-    /// Neighbouring states share most of their objects, so each is marked by its difference from the last.
-    last: HashMap<TypeId, TableState>,
-}
-
-impl<'a> Live<'a> {
-    fn new(world: &'a World) -> Self {
-        Self { world, objects: HashSet::default(), last: HashMap::default() }
-    }
-
-    fn mark(&mut self, manifest: ObjectId) -> Result<()> {
-        if !self.objects.insert(manifest) {
-            return Ok(());
-        }
-        let manifest = self.world.manifest(manifest)?;
-        self.objects.insert(manifest.listing.schema);
-        for (table, id, state) in manifest.states() {
-            if self.objects.insert(id) {
-                let last = self.last.insert(table, state.clone()).unwrap_or_default();
-                self.objects.extend(state.objects_beyond(&last, self.world.objects())?.iter().map(|object| object.id));
-            }
-        }
-        Ok(())
-    }
-
-    /// Marks what was published or pinned meanwhile. The write lock of `tx` keeps that from changing again.
-    fn catch_up(&mut self, tx: &Tx<'_>, stays: impl Fn(CommitId) -> bool) -> Result<()> {
-        let world = self.world;
-        let commits = tx.commit_graph(world.number())?.into_iter().filter(|node| stays(node.id));
-        commits.filter_map(|node| node.manifest).try_for_each(|manifest| self.mark(manifest))?;
-        for (_, manifest) in world.pins()? {
-            // A claim may be another world's, or a guess that its reader is about to find wrong.
-            if tx.has_object(world.number(), manifest)? {
-                self.mark(manifest)?;
-            }
-        }
-        Ok(())
     }
 }

@@ -2,11 +2,13 @@
 
 mod compact;
 mod gc;
+mod live;
 mod reach;
 mod retention;
 mod verify;
 
 pub use gc::GcOptions;
+pub(crate) use live::Live;
 use onto_model::Result;
 
 use crate::Store;

@@ -8,7 +8,6 @@ use onto_storage::TableState;
 use quick_cache::sync::Cache;
 
 use crate::manifest::Manifest;
-use crate::publish::Lanes;
 
 pub(crate) struct Decoded {
     pub commits: Cache<(WorldNumber, CommitId), Arc<Commit>>,
@@ -17,7 +16,6 @@ pub(crate) struct Decoded {
     pub states: Cache<ObjectId, TableState>,
     /// What a name or a commit id last stood for, by a hash of the world and the name.
     pub guesses: Cache<u64, Version>,
-    pub lanes: Lanes,
 }
 
 impl Default for Decoded {
@@ -28,7 +26,6 @@ impl Default for Decoded {
             schemas: Cache::new(64),
             states: Cache::new(2048),
             guesses: Cache::new(1024),
-            lanes: Lanes::default(),
         }
     }
 }

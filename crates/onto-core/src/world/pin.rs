@@ -76,24 +76,32 @@ impl World {
         self.pin_current(branch, head)?.map_or_else(|| self.no_branch(&self.read()?, branch), Ok)
     }
 
-    /// Claims what `look_up` gives, until it still gives that afterwards. A right guess saves the first look-up.
+    /// Claims what `look_up` gives. With a right guess, that one look-up also shows that the claim came in time.
     fn pin_current(&self, name: impl Hash, look_up: impl Fn() -> Result<Option<Version>>) -> Result<Option<Pinned>> {
-        let mut guess = self.store().decoded().guesses.get(&self.guess_key(&name));
+        let mut claimed = self.store().decoded().guesses.get(&self.guess_key(&name));
+        let mut lease = self.claim(claimed)?;
         loop {
-            let lease = match guess {
-                Some(Version { commit, manifest: Some(manifest) }) => {
-                    self.store().leases().claim(Claim::Reading { commit, manifest })?
-                }
-                _ => Lease::default(),
-            };
             let Some(version) = look_up()? else { return Ok(None) };
             let manifest = version.manifest.ok_or_else(|| pruned(version.commit))?;
-            if guess.replace(version) == Some(version) {
-                let (commit, manifest) = (self.commit(version.commit)?, self.manifest(manifest)?);
-                return Ok(Some(Pinned { commit, manifest, lease }));
+            if claimed.replace(version) != Some(version) {
+                self.expect_version(&name, version);
+                lease = self.claim(claimed)?;
+                // By its id, because a busy branch may have moved on every time that it is looked at.
+                if self.read()?.commit_version(self.number(), version.commit)? != claimed {
+                    continue;
+                }
             }
-            self.expect_version(&name, version);
+            return Ok(Some(Pinned {
+                commit: self.commit(version.commit)?,
+                manifest: self.manifest(manifest)?,
+                lease,
+            }));
         }
+    }
+
+    fn claim(&self, version: Option<Version>) -> Result<Lease> {
+        let Some(Version { commit, manifest: Some(manifest) }) = version else { return Ok(Lease::default()) };
+        self.store().leases().claim(Claim::Reading { commit, manifest })
     }
 
     /// Notes what a name or a commit id will probably stand for when it is next opened.

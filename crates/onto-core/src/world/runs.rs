@@ -30,7 +30,7 @@ impl RunBranch {
         if self.world.read()?.ref_named(self.world.number(), &self.name)?.is_none() {
             return Ok(());
         }
-        let tx = self.world.store().begin(Access::WriteUnsynced)?;
+        let tx = self.world.begin(Access::WriteUnsynced)?;
         tx.delete_refs_held_by(self.holder.name())?;
         tx.commit()
     }

@@ -35,7 +35,7 @@ pub struct Written {
 }
 
 /// Counts the attempts at one write, and spaces them out.
-pub(crate) struct Race {
+struct Race {
     lost: u32,
     attempt_began: Instant,
 }

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use onto_core::{Merged, Publication, Published, Snapshot, check_expected};
 use onto_model::merge::{MergeOptions, MergeOutcome};
 use onto_model::records::{Role, Scenario, ScenarioStatus};
-use onto_model::{CommitId, Error, Monitor, Result};
+use onto_model::{CommitId, Monitor, Result};
 
 use super::EmbeddedWorld;
 use super::difference::EmbeddedDifference;
 use super::snapshot::EmbeddedSnapshot;
 use crate::{
-    Applied, Baseline, Comparison, MetricChange, MetricValue, Race, RunOptions, Scenarios, Snapshot as _, Transform,
+    Applied, Baseline, Comparison, MetricChange, MetricValue, RunOptions, Scenarios, Snapshot as _, Transform,
     TransformResult,
 };
 
@@ -48,16 +48,10 @@ impl Scenarios for EmbeddedWorld {
         run: &RunOptions,
     ) -> Result<Applied> {
         self.author.require(Role::Writer)?;
-        let mut race = Race::new();
-        loop {
-            let scenario = self.core.active_scenario(name)?;
-            if let Some(applied) = self.try_to_apply(&scenario, options, transforms, run)? {
-                return Ok(applied);
-            }
-            let moved =
-                Error::conflict(format!("branch '{}' kept moving while the scenario was applied", scenario.source));
-            race.lost(moved.with_hint("try again when it is less busy"), &run.monitor)?;
-        }
+        self.core.until_landed(&self.core.active_scenario(name)?.source, || {
+            run.monitor.check()?;
+            self.try_to_apply(&self.core.active_scenario(name)?, options, transforms, run)
+        })
     }
 
     fn discard_scenario(&self, name: &str) -> Result<()> {
@@ -73,6 +67,7 @@ impl EmbeddedWorld {
         evaluated: &mut Evaluated,
         monitor: &Monitor,
     ) -> Result<Comparison> {
+        monitor.check()?;
         let scenario = self.core.active_scenario(name)?;
         let after = self.core.head(&scenario.branch)?;
         let before = match baseline {
@@ -89,7 +84,7 @@ impl EmbeddedWorld {
         Ok(Comparison { diff: EmbeddedDifference::between(&before, &after)?, scenario, metrics })
     }
 
-    /// `None` if the source branch moved first.
+    /// `None` if the source branch moved first. Never so with transforms, whose runs land by themselves.
     fn try_to_apply(
         &self,
         scenario: &Scenario,
