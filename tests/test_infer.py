@@ -13,6 +13,8 @@ import pytest
 import ontoworld as ow
 from tables import write
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*(is a string|has no key):UserWarning")
+
 
 def kinds(entity):
     return {name: found if isinstance(found, str) else found["type"] for name, found in entity["properties"].items()}

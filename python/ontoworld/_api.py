@@ -6,6 +6,7 @@ from ontoworld.branch import Branch
 from ontoworld.diff import Diff, WriteResult
 from ontoworld.errors import (
     AlreadyExistsError,
+    ArgumentError,
     AuthenticationError,
     CancelledError,
     ConflictError,
@@ -44,6 +45,7 @@ from ontoworld.world import World
 
 __all__ = [
     "AlreadyExistsError",
+    "ArgumentError",
     "AuthenticationError",
     "Branch",
     "CancelledError",

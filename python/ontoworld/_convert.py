@@ -83,6 +83,9 @@ def to_json(settings: object) -> str:
 
 
 def _setting(value: object) -> object:
+    if isinstance(value, type):
+        hint = 'name a property\'s type as text, such as "string", "int" or "list<float>"'
+        raise InvalidError(f"the Python class {value.__name__} cannot be a setting", hint)
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, Decimal):

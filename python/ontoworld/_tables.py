@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from ontoworld.errors import InvalidError, ValidationError
@@ -11,11 +11,20 @@ from ontoworld.errors import InvalidError, ValidationError
 #: Gives the Arrow array of a column's values, as the type of the property that has the column's name.
 Typed: TypeAlias = Callable[[str, list[Any]], Any]
 
-_WHAT_IS_TAKEN = "give an Arrow table or reader, a pandas or Polars DataFrame, or a dict of columns"
+_WHAT_IS_TAKEN = "give an Arrow table or reader, a pandas or Polars DataFrame, a dict of columns, or a list of dicts"
 
 
-def to_stream(table: Any, typed: Typed) -> object:
-    """An object with `__arrow_c_stream__` for a table, a data frame or a dict of columns."""
+def is_table(source: object) -> bool:
+    """Whether it is an Arrow object or a data frame."""
+    return any(hasattr(source, way) for way in ("__arrow_c_stream__", "__arrow_c_array__", "__dataframe__"))
+
+
+def to_stream(table: Any, typed: Typed) -> Any:
+    """An object with `__arrow_c_stream__` for a table, a data frame, a dict of columns or a list of dicts."""
+    if isinstance(table, list | tuple) and table and all(isinstance(row, Mapping) for row in table):
+        table = _as_columns(table)
+    if isinstance(table, Mapping):
+        _require_columns(table)
     pandas = sys.modules.get("pandas")
     is_frame = pandas and isinstance(table, pandas.DataFrame)
     if hasattr(table, "__arrow_c_stream__") and not is_frame:
@@ -39,6 +48,25 @@ def to_stream(table: Any, typed: Typed) -> object:
 def not_a_table(source: object) -> InvalidError:
     """The error for a source that has no named columns."""
     return InvalidError(f"cannot read rows from an object of type {type(source).__name__}", _WHAT_IS_TAKEN)
+
+
+def _as_columns(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    """A name that only some rows have is refused: as null, it would erase the others' values."""
+    for number, row in enumerate(rows, 1):
+        if odd := row.keys() ^ rows[0].keys():
+            raise ValidationError(
+                f"only one of the rows 1 and {number} has {min(map(repr, odd))}",
+                "give every dict the same names, or upsert them one by one in a transaction",
+            )
+    return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+def _require_columns(columns: Mapping[str, Any]) -> None:
+    for name, cells in columns.items():
+        if isinstance(cells, str | bytes | int | float | None):
+            raise ValidationError(
+                f"the column {name!r} is a single value, not a list", "for one row, give a list of one dict"
+            )
 
 
 def _from_pandas(frame: Any, typed: Typed) -> object:

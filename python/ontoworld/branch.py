@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
-from ontoworld.diff import WriteResult
-from ontoworld.files import LoadMode, ReadOptions, SchemaSource, as_paths
+from ontoworld._arguments import check_parameters, names_wrong_arguments
+from ontoworld.diff import Diff, WriteResult
+from ontoworld.files import InferenceSources, LoadMode, ReadOptions, SchemaSource, as_paths
 from ontoworld.merge import MergeOptions, MergeResult, Strategy
 from ontoworld.records import Commit
 from ontoworld.refs import Ref, ref_text
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
     from ontoworld.world import World
 
 
+@names_wrong_arguments
 class Branch(Reader, RunsTransforms):
     """A branch of a world. Each call sees its head as of that moment; `world.at(branch)` gives a fixed view."""
 
@@ -58,7 +58,7 @@ class Branch(Reader, RunsTransforms):
         return datetime.fromisoformat(self._info()["created_at"])
 
     def _info(self) -> dict[str, Any]:
-        return self._world.branch(self.name)
+        return self._world.versions.branch(self.name)
 
     def _pin(self) -> _native.Snapshot:
         return self._world.snapshot(self.name)
@@ -72,6 +72,7 @@ class Branch(Reader, RunsTransforms):
 
         INSERT, UPDATE and DELETE make one commit, and return a `count` of the rows that they matched.
         """
+        check_parameters(query, parameters)
         return self._world.sql(self.name, query, parameters)
 
     def transaction(self, message: str | None = None, *, author: str | None = None) -> Transaction:
@@ -102,7 +103,7 @@ class Branch(Reader, RunsTransforms):
         dry_run: bool = False,
         **options: Unpack[ReadOptions],
     ) -> WriteResult:
-        """Loads a file, an Arrow table or a data frame as one commit: all of it, or nothing.
+        """Loads a file, an Arrow table, a data frame or a list of dicts as one commit: all of it, or nothing.
 
         Properties that the source has no column for are left alone. `mode="replace"` also deletes the keys that it
         lacks. With `rejects`, a file's good rows are loaded and the others are saved there.
@@ -112,7 +113,7 @@ class Branch(Reader, RunsTransforms):
 
     def load_inferred(
         self,
-        paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+        paths: InferenceSources,
         mode: LoadMode = "upsert",
         *,
         message: str | None = None,
@@ -120,33 +121,54 @@ class Branch(Reader, RunsTransforms):
         dry_run: bool = False,
         **options: Unpack[ReadOptions],
     ) -> WriteResult:
-        """Infers types, keys and references from files or folders, and loads schema and data as one commit."""
-        written = self._world.load_inferred(self.name, as_paths(paths), mode, options, (message, author, dry_run))
+        """Infers types, keys and references and loads schema and data as one commit.
+
+        Give files or folders, or a dict from the name of each type to its table or data frame.
+        """
+        with as_paths(paths) as files:
+            written = self._world.load_inferred(self.name, files, mode, options, (message, author, dry_run))
         return WriteResult._from(written)
 
     def revert(
         self, commit: Ref, strategy: Strategy = "fail_on_conflict", **options: Unpack[MergeOptions]
     ) -> MergeResult:
         """Undoes one commit's changes as a new commit. Cells that changed again since are returned as conflicts."""
-        return MergeResult._from(self._world.revert(self.name, ref_text(commit), strategy, options))
+        return MergeResult._from(self._world.versions.revert(self.name, ref_text(commit), strategy, options))
 
     def cherry_pick(
         self, commit: Ref, strategy: Strategy = "fail_on_conflict", **options: Unpack[MergeOptions]
     ) -> MergeResult:
         """Repeats one commit's changes here, as a new commit."""
-        return MergeResult._from(self._world.cherry_pick(self.name, ref_text(commit), strategy, options))
+        return MergeResult._from(self._world.versions.cherry_pick(self.name, ref_text(commit), strategy, options))
 
-    def restore(self, ref: Ref, *, message: str | None = None, author: str | None = None) -> Commit | None:
-        """Makes schema and data equal to those at a ref, as a new commit; `None` if they already are."""
-        return Commit._from_optional(self._world.restore(self.name, ref_text(ref), message, author))
+    @overload
+    def restore(
+        self, ref: Ref, *, message: str | None = None, author: str | None = None, dry_run: Literal[False] = False
+    ) -> Commit | None: ...
+    @overload
+    def restore(
+        self, ref: Ref, *, message: str | None = None, author: str | None = None, dry_run: Literal[True]
+    ) -> Diff: ...
+    def restore(
+        self, ref: Ref, *, message: str | None = None, author: str | None = None, dry_run: bool = False
+    ) -> Commit | Diff | None:
+        """Makes schema and data equal to those at a ref, as a new commit; `None` if they already are.
+
+        A dry run returns the diff instead.
+        """
+        if dry_run:
+            return self.world.diff(self, ref)
+        return Commit._from_optional(self._world.versions.restore(self.name, ref_text(ref), message, author))
 
     def ref_log(self) -> list[tuple[datetime, str]]:
         """Each move of the branch, newest first: when, and the id of the commit that it then pointed to."""
-        return [(datetime.fromisoformat(move["time"]), move["commit"]) for move in self._world.ref_log(self.name)]
+        return [
+            (datetime.fromisoformat(move["time"]), move["commit"]) for move in self._world.versions.ref_log(self.name)
+        ]
 
     def compact(self) -> None:
         """Rewrites the head's files for the fastest scans. No value changes, and no commit is made."""
-        self._world.compact(self.name)
+        self._world.upkeep.compact(self.name)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Branch) and (self.name, self.world) == (other.name, other.world)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from ontoworld._hints import in_python_terms
+
 
 class OntoError(Exception):
     """The root of every OntoWorld exception.
@@ -24,6 +26,10 @@ class InvalidError(OntoError):
     """The request itself is wrong: a bad name, option, query or file."""
 
     code = "invalid"
+
+
+class ArgumentError(InvalidError, TypeError):
+    """An argument has the wrong Python type, or is not one that the call takes. It is also a `TypeError`."""
 
 
 class NotFoundError(OntoError):
@@ -114,5 +120,5 @@ _BY_CODE = {error.code: error for error in OntoError.__subclasses__()}
 
 
 def from_code(code: str, message: str, hint: str | None) -> OntoError:
-    """Builds the exception that has this `code`."""
-    return _BY_CODE.get(code, OntoError)(message, hint)
+    """Builds the exception for one of the engine's errors."""
+    return _BY_CODE.get(code, OntoError)(message, hint and in_python_terms(hint))

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
+from ontoworld._display import ROWS_SHOWN, Displayed, Grid
 from ontoworld.errors import ConflictError
-from ontoworld.records import Commit, Raw, TypeChange, changes_by_name
+from ontoworld.records import Commit, Raw, TypeChange, changes_by_name, describe_changes, describe_commit
 
 if TYPE_CHECKING:
     from ontoworld.transform import TransformResult
@@ -79,7 +80,7 @@ class MergeOptions(TypedDict, total=False):
 
 
 @dataclass(frozen=True, repr=False)
-class MergeResult:
+class MergeResult(Displayed):
     """How a merge ended. It is true when `merged` is.
 
     `merged` says that the target holds the source's work or, in a dry run, would. `commit` is `None` on conflicts, in a
@@ -113,6 +114,17 @@ class MergeResult:
 
     def _conflict_total(self) -> str:
         return "1 conflict" if self.conflict_count == 1 else f"{self.conflict_count} conflicts"
+
+    def _parts(self) -> list[str | Grid]:
+        if not self.merged:
+            header = [each.name for each in fields(Conflict)]
+            rows = [[getattr(conflict, name) for name in header] for conflict in self.conflicts[:ROWS_SHOWN]]
+            rest = "… conflicts has more" if self.conflict_count > ROWS_SHOWN else ""
+            return [f"Not merged: {self._conflict_total()}. Give resolutions or a strategy.", Grid(header, rows, rest)]
+        pending = [*self.schema_changes, *describe_changes(self.changes)]
+        if self.commit is None and pending:
+            return ["\n  ".join(["It would merge. Nothing was committed.", *pending])]
+        return [describe_commit(self.commit)]
 
     def __bool__(self) -> bool:
         return self.merged

@@ -35,6 +35,11 @@ def changes_by_name(changes: list[Raw]) -> dict[str, TypeChange]:
     }
 
 
+def describe_changes(changes: dict[str, TypeChange]) -> list[str]:
+    """A line for each type."""
+    return [f"{name}: {c.added} added, {c.modified} modified, {c.deleted} deleted" for name, c in changes.items()]
+
+
 @dataclass(frozen=True)
 class RunStamp:
     """The run of a transform that made a commit."""
@@ -89,6 +94,14 @@ class Commit:
 
     def __repr__(self) -> str:
         return f"<Commit {self.short_id} {self.message!r} by {self.author} at {self.time:%Y-%m-%d %H:%M:%SZ}>"
+
+
+def describe_commit(commit: Commit | None) -> str:
+    """What a write landed, in a few lines."""
+    if commit is None:
+        return "Nothing changed, so there is no commit."
+    details = [*commit.schema_changes, *describe_changes(commit.changes)]
+    return "\n  ".join([f"Committed {commit.short_id}: {commit.message}", *details])
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Protocol, TypeAlias
 
+from ontoworld.errors import ArgumentError
+
 
 class HasRef(Protocol):
     """A branch, snapshot, commit or release."""
@@ -22,5 +24,8 @@ def ref_text(ref: Ref) -> str:
     if isinstance(ref, str):
         return ref
     if not hasattr(ref, "ref"):
-        raise TypeError(f"a ref is text, or a Branch, Snapshot, Commit or Release, not {type(ref).__name__}")
+        raise ArgumentError(
+            f"a ref is text, or a Branch, Snapshot, Commit or Release, not {type(ref).__name__}",
+            'write it like "main", "main~2" or "main@2026-03-01T12:00:00Z"',
+        )
     return ref.ref

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
 
+from ontoworld._arguments import names_wrong_arguments
+from ontoworld._display import Displayed, Grid
 from ontoworld.branch import Branch
 from ontoworld.diff import Diff
 from ontoworld.merge import MergeOptions, MergeResult, Strategy
@@ -27,7 +29,7 @@ class MetricChange:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Displayed):
     """A scenario beside its baseline."""
 
     diff: Diff
@@ -48,7 +50,16 @@ class Comparison:
         """The entities that only the baseline has."""
         return self.diff.deleted
 
+    def _parts(self) -> list[str | Grid]:
+        rows = [(name, _brief(change.before), _brief(change.after)) for name, change in self.metrics.items()]
+        return [Grid(("metric", "before", "after"), rows), *self.diff._parts()]
 
+
+def _brief(metric: Any) -> object:
+    return metric.to_pylist() if hasattr(metric, "to_pylist") else metric
+
+
+@names_wrong_arguments
 class Scenario(Branch):
     """A branch named `whatif-NAME` that remembers its `source` branch, and the `source_commit` that it began from."""
 
@@ -63,12 +74,12 @@ class Scenario(Branch):
     @property
     def status(self) -> ScenarioStatus:
         """Where it is in its life, as of now."""
-        status: ScenarioStatus = self._world.scenario(self.name)["status"]
+        status: ScenarioStatus = self._world.whatif.scenario(self.name)["status"]
         return status
 
     def compare(self, against: Baseline = "origin") -> Comparison:
         """What the scenario changes, and every metric before and after."""
-        diff, metrics = self._world.compare_scenario(self.name, against)
+        diff, metrics = self._world.whatif.compare_scenario(self.name, against)
         return Comparison(Diff(diff), {name: MetricChange(*sides) for name, sides in metrics.items()})
 
     def apply(
@@ -78,11 +89,11 @@ class Scenario(Branch):
 
         Whichever of `transforms` (a list, a file or a folder) the merge leaves stale are recomputed in the same step.
         """
-        return MergeResult._from(self._world.apply_scenario(self.name, transforms, strategy, options))
+        return MergeResult._from(self._world.whatif.apply_scenario(self.name, transforms, strategy, options))
 
     def discard(self) -> None:
         """Deletes its branch and marks it discarded."""
-        self._world.discard_scenario(self.name)
+        self._world.whatif.discard_scenario(self.name)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.world.scenario, (self.name,)

@@ -6,7 +6,7 @@ import os
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, Unpack
 
-from ontoworld._arguments import limit_of
+from ontoworld._arguments import limit_of, names_wrong_arguments
 from ontoworld.files import ExportOptions
 from ontoworld.records import Commit, HistoryEntry
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ontoworld import _native
 
 
+@names_wrong_arguments
 class Reader(ABC):
     """What branches and snapshots both answer."""
 
@@ -33,7 +34,7 @@ class Reader(ABC):
     @property
     def head(self) -> Commit:
         """The commit that reads see."""
-        return Commit._from(self._world.resolve(self.ref))
+        return Commit._from(self._world.versions.resolve(self.ref))
 
     def schema(self) -> dict[str, Any]:
         """The schema, in the shape that `apply_schema` takes."""
@@ -65,14 +66,15 @@ class Reader(ABC):
 
     def log(self, limit: int | None = None, *, all_parents: bool = False) -> list[Commit]:
         """The commits that led here, newest first. `all_parents` adds those that were made on merged branches."""
-        return [Commit._from(raw) for raw in self._world.log(self.ref, limit_of("limit", limit), all_parents)]
+        return [Commit._from(raw) for raw in self._world.versions.log(self.ref, limit_of("limit", limit), all_parents)]
 
     def history(self, type: str, key: Any, *, limit: int | None = None) -> list[HistoryEntry]:
         """The changes to one entity, newest first."""
-        entries = self._world.history(self.ref, type, key, limit_of("limit", limit))
+        entries = self._world.versions.history(self.ref, type, key, limit_of("limit", limit))
         return [HistoryEntry(Commit._from(commit), *rest) for commit, *rest in entries]
 
 
+@names_wrong_arguments
 class Snapshot(Reader):
     """A world at one commit, read-only. `gc` leaves its data alone for as long as the object lives."""
 

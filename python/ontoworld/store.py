@@ -7,9 +7,9 @@ from datetime import timedelta
 from typing import Any
 
 from ontoworld import _native
-from ontoworld._arguments import limit_of
+from ontoworld._arguments import limit_of, names_wrong_arguments, naming_wrong_arguments
 from ontoworld.access import Principal, Role, Token
-from ontoworld.errors import InvalidError
+from ontoworld.errors import AlreadyExistsError, InvalidError
 from ontoworld.records import IoStats
 from ontoworld.world import World
 
@@ -18,6 +18,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_native.before_fork)
 
 
+@naming_wrong_arguments
 def connect(
     location: str | os.PathLike[str] | None = None,
     *,
@@ -60,6 +61,7 @@ def _reconnect(author: str, location: str, token: str | None, files: str | None,
     return connect(location, token=token, files=files, tls_ca=tls_ca, author=author, create=False)
 
 
+@names_wrong_arguments
 class Store:
     """Where worlds live. Threads may share one, and any number of processes may open the same store.
 
@@ -86,9 +88,19 @@ class Store:
         raw = self._native.principal()
         return None if raw is None else Principal(**raw)
 
-    def create_world(self, name: str, *, description: str = "", tenant: str | None = None) -> World:
-        """Makes a world with an empty `main` branch."""
-        return World(self, self._native.create_world(name, description, tenant))
+    def create_world(
+        self, name: str, *, description: str = "", tenant: str | None = None, exist_ok: bool = False
+    ) -> World:
+        """Makes a world with an empty `main` branch. With `exist_ok`, opens the one that already has the name."""
+        try:
+            return World(self, self._native.create_world(name, description, tenant))
+        except AlreadyExistsError as taken:
+            owner = tenant or (self.principal.tenant if self.principal else "default")
+            same = [world for world in self.worlds() if world.name == name and world.tenant == owner]
+            if exist_ok and same:
+                return same[0]
+            hint = "to open it, give exist_ok=True or call store.world(name)" if same else taken.hint
+            raise AlreadyExistsError(taken.message, hint) from None
 
     def world(self, name: str) -> World:
         """The world with this name or id."""

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
+from ontoworld._arguments import check_parameters, names_wrong_arguments
 from ontoworld.diff import Diff, WriteResult
 from ontoworld.files import LoadMode, ReadOptions, SchemaSource
 from ontoworld.records import Commit
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from ontoworld import _native
 
 
+@names_wrong_arguments
 class Transaction:
     """Reads one snapshot with its own writes on top, and lands whole or not at all.
 
@@ -38,9 +40,9 @@ class Transaction:
         """Adds an entity, or sets the given properties of the one that has its key."""
         self._native.upsert(type, values)
 
-    def insert(self, type: str, values: Mapping[str, Any]) -> None:
-        """Adds an entity whose key must be new."""
-        self._native.insert(type, values)
+    def insert(self, type: str, values: Mapping[str, Any]) -> Any:
+        """Adds an entity whose key must be new, and returns that key, which may have been generated."""
+        return self._native.insert(type, values)
 
     def update(self, type: str, key: Any, values: Mapping[str, Any]) -> None:
         """Sets properties of an entity that must exist."""
@@ -62,6 +64,7 @@ class Transaction:
 
     def sql(self, query: str, /, **parameters: Any) -> pyarrow.Table:
         """Runs a query, or an INSERT, UPDATE or DELETE, in which `$name` stands for that keyword argument."""
+        check_parameters(query, parameters)
         return self._native.sql(query, parameters)
 
     def apply_schema(self, schema: SchemaSource, allow_drop: bool = False) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
-from ontoworld._arguments import limit_of
+from ontoworld._arguments import limit_of, names_wrong_arguments
 from ontoworld.branch import Branch
 from ontoworld.diff import Diff
 from ontoworld.errors import InvalidError
@@ -34,6 +34,7 @@ class QuotaLimits(TypedDict, total=False):
     storage_bytes: int | None
 
 
+@names_wrong_arguments
 class World:
     """The unit of isolation: it has its own schema, history, files and quota."""
 
@@ -45,54 +46,54 @@ class World:
     @property
     def id(self) -> str:
         """A UUID that no other world ever has."""
-        return str(self._native.info()["id"])
+        return str(self._native.upkeep.info()["id"])
 
     @property
     def description(self) -> str:
         """Free text, which can be assigned to."""
-        return str(self._native.info()["description"])
+        return str(self._native.upkeep.info()["description"])
 
     @description.setter
     def description(self, text: str) -> None:
-        self._native.set_description(text)
+        self._native.upkeep.set_description(text)
 
     @property
     def tenant(self) -> str:
         """The owner."""
-        return str(self._native.info()["tenant"])
+        return str(self._native.upkeep.info()["tenant"])
 
     @property
     def creator(self) -> str:
         """Who created it."""
-        return str(self._native.info()["creator"])
+        return str(self._native.upkeep.info()["creator"])
 
     @property
     def created_at(self) -> datetime:
         """When it was created."""
-        return datetime.fromisoformat(self._native.info()["created_at"])
+        return datetime.fromisoformat(self._native.upkeep.info()["created_at"])
 
     @property
     def status(self) -> WorldStatus:
         """Where it is in its life, as of now."""
-        status: WorldStatus = self._native.info()["status"]
+        status: WorldStatus = self._native.upkeep.info()["status"]
         return status
 
     def branch(self, name: str = "main") -> Branch:
         """The branch with this name."""
-        return Branch(self, self._native.branch(name)["name"])
+        return Branch(self, self._native.versions.branch(name)["name"])
 
     def branches(self) -> list[Branch]:
         """The branches, scenarios' among them, by name."""
-        return [Branch(self, info["name"]) for info in self._native.branches()]
+        return [Branch(self, info["name"]) for info in self._native.versions.branches()]
 
     def create_branch(self, name: str, source: Ref = "main", *, description: str = "") -> Branch:
         """Makes a branch at any ref. No data is copied."""
-        self._native.create_branch(name, ref_text(source), description)
+        self._native.versions.create_branch(name, ref_text(source), description)
         return Branch(self, name)
 
     def delete_branch(self, name: str | Branch) -> None:
         """Deletes a branch other than `main`."""
-        self._native.delete_branch(ref_text(name))
+        self._native.versions.delete_branch(ref_text(name))
 
     def at(self, ref: Ref) -> Snapshot:
         """A read-only view of the world at any ref, with the schema of that time."""
@@ -100,7 +101,7 @@ class World:
 
     def diff(self, old: Ref, new: Ref) -> Diff:
         """What changes from one ref to the other."""
-        return Diff(self._native.diff(ref_text(old), ref_text(new)))
+        return Diff(self._native.versions.diff(ref_text(old), ref_text(new)))
 
     def merge(
         self,
@@ -113,64 +114,64 @@ class World:
 
         Conflicts are returned, not raised. A result that would break a constraint raises `ValidationError`.
         """
-        return MergeResult._from(self._native.merge(ref_text(source), ref_text(into), strategy, options))
+        return MergeResult._from(self._native.versions.merge(ref_text(source), ref_text(into), strategy, options))
 
     def create_release(self, name: str, source: Ref = "main", description: str = "") -> Release:
         """Names the commit at a ref for good."""
-        return Release._from(self._native.create_release(name, ref_text(source), description))
+        return Release._from(self._native.versions.create_release(name, ref_text(source), description))
 
     def releases(self) -> list[Release]:
         """The releases."""
-        return [Release._from(raw) for raw in self._native.releases()]
+        return [Release._from(raw) for raw in self._native.versions.releases()]
 
     def delete_release(self, name: str | Release) -> None:
         """Deletes a release. Its name can never be used again."""
-        self._native.delete_release(ref_text(name))
+        self._native.versions.delete_release(ref_text(name))
 
     def create_scenario(self, name: str, source: str | Branch = "main", description: str = "") -> Scenario:
         """Makes the branch `whatif-NAME`, which remembers where it began."""
-        return Scenario(self, self._native.create_scenario(name, ref_text(source), description))
+        return Scenario(self, self._native.whatif.create_scenario(name, ref_text(source), description))
 
     def scenario(self, name: str) -> Scenario:
         """The latest scenario of this name, given with or without `whatif-`."""
-        return Scenario(self, self._native.scenario(name))
+        return Scenario(self, self._native.whatif.scenario(name))
 
     def scenarios(self, *, include_closed: bool = False) -> list[Scenario]:
         """The active scenarios; with `include_closed`, also those that were applied or discarded."""
-        return [Scenario(self, raw) for raw in self._native.scenarios(include_closed)]
+        return [Scenario(self, raw) for raw in self._native.whatif.scenarios(include_closed)]
 
     def compare_scenarios(self, scenarios: Iterable[str | Scenario], *, against: Baseline = "origin") -> pyarrow.Table:
         """Counts and metrics side by side, as text: a row for each measure and a column for each scenario."""
         names = [scenarios] if isinstance(scenarios, str) else [ref_text(scenario) for scenario in scenarios]
-        return self._native.side_by_side(names, against)
+        return self._native.whatif.side_by_side(names, against)
 
     def suspend(self) -> None:
         """Refuses writes, other than those that free resources, until `resume`."""
-        self._native.suspend()
+        self._native.upkeep.suspend()
 
     def resume(self) -> None:
         """Undoes `suspend`. A world over its quota stays suspended until it is within it."""
-        self._native.resume()
+        self._native.upkeep.resume()
 
     def quota(self) -> Quota:
         """Each resource's limit and current use."""
-        return Quota(**self._native.quota())
+        return Quota(**self._native.upkeep.quota())
 
     def set_quota(self, **limits: Unpack[QuotaLimits]) -> Quota:
         """Sets the given limits and keeps the others; `None` lifts a limit."""
         checked = [(resource, limit_of(f"the limit on {resource}", limit)) for resource, limit in limits.items()]
-        return Quota(**self._native.set_quota(checked))
+        return Quota(**self._native.upkeep.set_quota(checked))
 
     def gc(self, keep: timedelta | None = None, *, dry_run: bool = False) -> GcReport:
         """Removes what nothing reaches. With `keep`, also the data of older commits that no ref needs."""
         if keep is not None and not (isinstance(keep, timedelta) and keep >= timedelta(0)):
             hint = "give how far back history should stay readable, such as timedelta(days=30)"
             raise InvalidError(f"keep must be a timedelta that is not negative, not {keep!r}", hint)
-        return GcReport(**self._native.gc(keep, dry_run))
+        return GcReport(**self._native.upkeep.gc(keep, dry_run))
 
     def verify(self) -> VerifyReport:
         """Checks every hash, file, index and constraint, and raises on the first that is wrong."""
-        return VerifyReport(**self._native.verify())
+        return VerifyReport(**self._native.upkeep.verify())
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, World) and (self.store.location, self.id) == (other.store.location, other.id)

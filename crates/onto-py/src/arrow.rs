@@ -61,6 +61,20 @@ pub fn to_table(py: Python<'_>, schema: SchemaRef, batches: Vec<RecordBatch>) ->
 pub struct Table(SchemaRef, Vec<RecordBatch>);
 
 impl Table {
+    /// Reads the first `count` rows of a stream, and no further.
+    pub fn head(mut batches: Batches, mut count: usize, monitor: &Monitor) -> Result<Self> {
+        let mut kept = Vec::new();
+        while count > 0
+            && let Some(batch) = batches.next()
+        {
+            let batch = monitor.check().and(batch)?;
+            let taken = count.min(batch.num_rows());
+            kept.push(batch.slice(0, taken));
+            count -= taken;
+        }
+        Ok(Self(batches.schema(), kept))
+    }
+
     /// Reads a stream to its end.
     pub fn collect(batches: Batches, monitor: &Monitor) -> Result<Self> {
         let schema = batches.schema();

@@ -23,4 +23,8 @@ impl Diff {
     fn cells(&self, py: Python<'_>) -> PyResult<Table> {
         interruptible(py, |monitor| Table::collect(self.0.cells()?, monitor))
     }
+
+    fn first_cells(&self, py: Python<'_>, count: usize) -> PyResult<Table> {
+        interruptible(py, |monitor| Table::head(self.0.cells()?, count, monitor))
+    }
 }

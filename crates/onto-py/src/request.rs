@@ -54,7 +54,11 @@ pub fn options<T: DeserializeOwned>(keywords: &Bound<'_, PyDict>) -> PyResult<T>
     if let Some(sheet) = fields.get_mut("sheet").filter(|sheet| sheet.is_number()) {
         *sheet = sheet.to_string().into();
     }
-    decode(fields.into()).map_err(|error| error.at("options")).or_raise()
+    // Serde does not say which field it refused, so each is tried alone.
+    for (name, field) in &fields {
+        decode::<T>(serde_json::json!({ name: field })).map_err(|error| error.at(name)).or_raise()?;
+    }
+    decode(fields.into()).or_raise()
 }
 
 fn decode<T: DeserializeOwned>(json: serde_json::Value) -> Result<T> {

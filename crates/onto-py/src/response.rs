@@ -15,6 +15,14 @@ use crate::{plain, value};
 /// Any Python object.
 pub type Object<'py> = Bound<'py, PyAny>;
 
+/// A Python dict.
+pub type Dict<'py> = Bound<'py, PyDict>;
+
+/// Issues each note as a warning.
+pub fn warn<'a>(py: Python<'_>, notes: impl IntoIterator<Item = &'a String>) -> PyResult<()> {
+    notes.into_iter().try_for_each(|note| py.import("ontoworld._hints")?.call_method1("warn", (note,)).map(drop))
+}
+
 /// An entity as a dict, or `None`.
 pub fn entity(py: Python<'_>, record: Option<Record>) -> PyResult<Option<Bound<'_, PyDict>>> {
     record.map(|record| value::record_to_python(py, &record)).transpose()
@@ -42,10 +50,10 @@ pub fn metric(py: Python<'_>, metric: Option<MetricValue>) -> PyResult<Object<'_
 
 /// What `WriteResult` is made from.
 pub fn written(py: Python<'_>, written: Written) -> PyResult<Bound<'_, PyDict>> {
+    warn(py, &written.warnings)?;
     let fields = PyDict::new(py);
     fields.set_item("rows", written.rows)?;
     fields.set_item("rejected", written.rejected)?;
-    fields.set_item("warnings", written.warnings)?;
     fields.set_item("commit", plain::to_python(py, &written.commit)?)?;
     fields.set_item("preview", written.preview.map(Diff))?;
     Ok(fields)

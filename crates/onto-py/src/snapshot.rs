@@ -50,6 +50,9 @@ impl Snapshot {
 
     fn export(&self, py: Python<'_>, type_name: &str, path: PathBuf, options: &Bound<'_, PyDict>) -> PyResult<u64> {
         let options = request::options(options)?;
-        interruptible(py, |monitor| onto_service::export(self.0.as_ref(), type_name, &path, &options, monitor))
+        let exported =
+            interruptible(py, |monitor| onto_service::export(self.0.as_ref(), type_name, &path, &options, monitor))?;
+        response::warn(py, &exported.caveat)?;
+        Ok(exported.rows)
     }
 }

@@ -1,4 +1,4 @@
-//! A store, and the calls that need none.
+//! A store: its worlds and its tokens.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,12 +8,11 @@ use onto_model::records::{NewToken, Principal};
 use onto_model::{ErrorKind, Result};
 use onto_service::{ConnectOptions, Service, Tuning};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
+use crate::plain;
 use crate::response::Object;
-use crate::work::released;
+use crate::work::{fetch, interruptible, released};
 use crate::world::World;
-use crate::{plain, request};
 
 /// What `ontoworld.Store` wraps.
 #[pyclass(frozen, module = "ontoworld._native")]
@@ -38,7 +37,7 @@ impl Store {
     }
 
     fn open_world(&self, name: &str) -> Result<World> {
-        Ok(World { inner: self.service.world(name)?, service: self.service.clone() })
+        Ok(World { inner: self.service.world(name)? })
     }
 }
 
@@ -74,8 +73,7 @@ impl Store {
     }
 
     fn create_world(&self, py: Python<'_>, name: &str, description: &str, tenant: Option<&str>) -> PyResult<World> {
-        let inner = released(py, || self.service.create_world(name, description, tenant))?;
-        Ok(World { inner, service: self.service.clone() })
+        Ok(World { inner: released(py, || self.service.create_world(name, description, tenant))? })
     }
 
     fn world(&self, py: Python<'_>, name: &str) -> PyResult<World> {
@@ -112,15 +110,14 @@ impl Store {
         lifetime: Option<Duration>,
     ) -> PyResult<Object<'py>> {
         let tenant = tenant.unwrap_or_else(|| onto_client::own_tenant(self.service.as_ref())).into();
-        let created = released(py, || {
+        fetch(py, || {
             let principal = Principal { tenant, user, role: role.parse()? };
             self.service.create_token(NewToken { principal, description, lifetime })
-        });
-        plain::to_python(py, &created?)
+        })
     }
 
     fn tokens<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        plain::to_python(py, &released(py, || self.service.tokens())?)
+        fetch(py, || self.service.tokens())
     }
 
     fn revoke_token(&self, py: Python<'_>, id: &str) -> PyResult<()> {
@@ -128,9 +125,9 @@ impl Store {
     }
 
     fn copy_world(&self, py: Python<'_>, name: &str, to: &Self, new_name: Option<&str>) -> PyResult<World> {
-        let (from, service) = (self.service.as_ref(), to.service.clone());
-        let copy = |monitor: &_| onto_service::copy_world(from, name, service.as_ref(), new_name, monitor);
-        Ok(World { inner: crate::work::interruptible(py, copy)?, service })
+        let (from, to) = (self.service.as_ref(), to.service.as_ref());
+        let copy = |monitor: &_| onto_service::copy_world(from, name, to, new_name, monitor);
+        Ok(World { inner: interruptible(py, copy)? })
     }
 
     fn backup(&self, py: Python<'_>, destination: PathBuf) -> PyResult<()> {
@@ -146,11 +143,4 @@ impl Store {
 #[pyfunction]
 pub fn before_fork() {
     onto_service::close_idle_connections();
-}
-
-/// The schema proposed for files, folders or databases.
-#[pyfunction]
-pub fn infer_schema<'py>(sources: Vec<String>, options: &Bound<'py, PyDict>) -> PyResult<Object<'py>> {
-    let (py, read) = (options.py(), request::options(options)?);
-    plain::to_python(py, &released(py, || Ok(onto_service::infer(&sources, &read)?.definition))?)
 }

@@ -83,9 +83,9 @@ impl Transaction {
         self.step(py, |open| open.upsert(type_name, record))
     }
 
-    fn insert(&self, py: Python<'_>, type_name: &str, values: &Object<'_>) -> PyResult<()> {
+    fn insert<'py>(&self, py: Python<'py>, type_name: &str, values: &Object<'_>) -> PyResult<Object<'py>> {
         let record = self.record(type_name, values)?;
-        self.step(py, |open| open.insert(type_name, record))
+        value::key_to_python(py, &self.step(py, |open| onto_service::insert_keyed(open.as_mut(), type_name, record))?)
     }
 
     fn update(&self, py: Python<'_>, type_name: &str, key: &Object<'_>, values: &Object<'_>) -> PyResult<()> {

@@ -7,8 +7,11 @@ use std::time::{Duration, Instant};
 use onto_model::{Error, Monitor, Observer, Result};
 use parking_lot::{Mutex, MutexGuard};
 use pyo3::prelude::*;
+use serde::Serialize;
 
 use crate::error::OrRaise;
+use crate::plain;
+use crate::response::Object;
 
 /// Taking the GIL can mean waiting for another thread's turn to end, so it is done seldom.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
@@ -16,6 +19,11 @@ const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 /// Runs short work with the GIL released.
 pub fn released<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
     py.detach(work).or_raise()
+}
+
+/// Runs short work whose result is a plain record.
+pub fn fetch<T: Serialize + Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> PyResult<Object<'_>> {
+    plain::to_python(py, &released(py, work)?)
 }
 
 /// Runs long work with the GIL released. Its monitor stops it when a signal handler raises.

@@ -2,6 +2,7 @@
 //!
 //! [`connect`] gives a [`Service`], and that gives each [`World`]. The free functions here do the part of the work
 //! that stays with the caller wherever the store is: reading and writing files, and retrying.
+#![warn(missing_docs)]
 
 mod api;
 mod client;
@@ -12,12 +13,12 @@ pub mod lending;
 pub use api::*;
 pub use client::*;
 pub use connect::connect;
-pub use embedded::{EmbeddedStore, EmbeddedWorld};
 pub use embedded::{Adjustment, EntityPage, Filter, Referrers, Review, Selection, Sort, Test, identifier, rows_of};
+pub use embedded::{EmbeddedStore, EmbeddedWorld};
 pub use onto_core::{CellChange, ChangeKind, ChangePage, Diff, EntityChange};
 pub use onto_core::{MAIN, close_idle_connections};
 pub use onto_io::{
-    DateOrder, DecimalMark, Format, Inferred, ReadOptions, WriteOptions as ExportOptions, infer, write_file, write_to,
+    DateOrder, DecimalMark, Format, Inferred, ReadOptions, WriteOptions as ExportOptions, infer, write_to,
 };
 pub use onto_model::{merge, records};
 pub use onto_sql::Outline;

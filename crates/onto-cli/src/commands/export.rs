@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use onto_model::{Error, Result};
-use onto_service::{Caveat, ExportOptions, Format};
+use onto_service::{Caveat, ExportOptions, Exported, Format};
 
 use crate::arguments::parsed;
 use crate::context::Context;
@@ -41,29 +41,24 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
     let Args { type_name, file, at, format, null, delimiter, sheet, escape_formulas } = args;
     let mut options = ExportOptions { format, null, delimiter, sheet, escape_formulas };
     let (out, snapshot) = (&context.out, context.world()?.snapshot(context.at(&at))?);
-    let is_standard = file == Path::new("-");
-    if is_standard {
-        if let Some(binary @ (Format::Parquet | Format::Arrow | Format::Xlsx)) = format.filter(|_| out.is_terminal) {
-            return Err(Error::invalid(format!("{binary} cannot be shown on a terminal")).with_hint("name a file"));
-        }
-        options.format = format.or(out.json.then_some(Format::Json));
-    }
-    let caveat = Caveat::default();
-    let rows =
-        || snapshot.scan(&type_name, &context.monitor).map(|rows| caveat.watch(rows.into_reader(), &file, &options));
-    if is_standard {
-        let rows = rows()?;
-        out.stream(|writer| onto_service::write_to(writer, rows, &options))?;
-    } else {
-        let rows = match format {
-            Some(Format::Iceberg) => onto_service::export(&*snapshot, &type_name, &file, &options, &context.monitor)?,
-            _ => onto_service::write_file(&file, rows()?, &options)?,
-        };
+    if file != Path::new("-") {
+        let Exported { rows, caveat } =
+            onto_service::export(&*snapshot, &type_name, &file, &options, &context.monitor)?;
         let file = file.display().to_string();
         out.result(json::object([("rows", json::number(rows)), ("file", file.as_str().into())]), || {
             out.say(format!("Wrote {} to {file}", count(rows, "row")))
         })?;
+        caveat.iter().for_each(|text| out.note(text));
+        return Ok(());
     }
+
+    if let Some(binary @ (Format::Parquet | Format::Arrow | Format::Xlsx)) = format.filter(|_| out.is_terminal) {
+        return Err(Error::invalid(format!("{binary} cannot be shown on a terminal")).with_hint("name a file"));
+    }
+    options.format = format.or(out.json.then_some(Format::Json));
+    let caveat = Caveat::default();
+    let rows = caveat.watch(snapshot.scan(&type_name, &context.monitor)?.into_reader(), &file, &options);
+    out.stream(|writer| onto_service::write_to(writer, rows, &options))?;
     caveat.text().into_iter().for_each(|text| out.note(text));
     Ok(())
 }

@@ -51,6 +51,15 @@ pub fn generate_key(property: &Property) -> Value {
     Value::Int(LAST.fetch_add(1, Ordering::Relaxed))
 }
 
+/// One part of a new entity's key: as given, or in the place of null a generated one or the default.
+pub fn key_part(property: &Property, given: Value) -> Value {
+    match given {
+        Value::Null if property.generated => generate_key(property),
+        Value::Null => property.default.clone(),
+        given => given,
+    }
+}
+
 /// The property of each column.
 fn columns_of(entity: &EntityType, schema: &Schema, mode: WriteMode) -> Result<Vec<PropertyId>> {
     let mut columns = Vec::new();

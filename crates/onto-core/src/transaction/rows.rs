@@ -6,7 +6,7 @@ use arrow::buffer::BooleanBuffer;
 use onto_model::{EntityType, Error, Keys, PropertyId, Record, Result, TypeId, Value, key, value};
 use onto_storage::{Cells, Edits, Op, Table, WriteOptions};
 
-use super::{Read, Transaction, generate_key};
+use super::{Read, Transaction, key_part};
 
 /// By encoded key: the cells to set, or `None` to delete.
 pub(super) type RowBuffer = BTreeMap<Vec<u8>, Option<RowCells>>;
@@ -73,13 +73,10 @@ impl Transaction {
         let table = self.state.table(type_name)?;
         let entity = table.entity();
         let mut cells = fitted(entity, values).map_err(|error| error.at(&entity.name))?;
-        let key = entity.key_properties().map(|property| match cells.remove(&property.id).unwrap_or_default() {
-            Value::Null if property.generated => {
-                must_be_new = true;
-                generate_key(property)
-            }
-            Value::Null => property.default.clone(),
-            given => given,
+        let key = entity.key_properties().map(|property| {
+            let given = cells.remove(&property.id).unwrap_or_default();
+            must_be_new |= property.generated && given.is_null();
+            key_part(property, given)
         });
         let encoded = key::encode_values(entity, &key.collect::<Vec<_>>())?;
         if must_be_new && self.exists(&table, &encoded)? {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use arrow::array::RecordBatchReader;
-use onto_io::{Format, Inferred, ReadOptions, Source};
+use onto_io::{Caveat, Format, Inferred, ReadOptions, Source};
 use onto_model::schema::SchemaDefinition;
 use onto_model::{EntityType, Error, Monitor, Result, WriteMode};
 
@@ -109,21 +109,31 @@ pub fn import_inferred(
     })
 }
 
-/// Writes every entity of a type to a file (`-` is standard output) or an Iceberg table, and counts them.
+/// What an export wrote.
+#[derive(Clone, Debug)]
+pub struct Exported {
+    /// How many rows.
+    pub rows: u64,
+    /// What the format could not carry safely, for the user to be told.
+    pub caveat: Option<String>,
+}
+
+/// Writes every entity of a type to a file (`-` is standard output) or an Iceberg table.
 pub fn export(
     snapshot: &dyn Snapshot,
     type_name: &str,
     path: &Path,
     options: &ExportOptions,
     monitor: &Monitor,
-) -> Result<u64> {
-    let rows = snapshot.scan(type_name, monitor)?;
-    match options.format {
+) -> Result<Exported> {
+    let (rows, caveat) = (snapshot.scan(type_name, monitor)?, Caveat::default());
+    let written = match options.format {
         Some(Format::Iceberg) => {
             onto_iceberg::export(path, snapshot.schema().entity(type_name)?, &snapshot.commit(), rows)
         }
-        _ => onto_io::write_file(path, rows.into_reader(), options),
-    }
+        _ => onto_io::write_file(path, caveat.watch(rows.into_reader(), path, options), options),
+    };
+    Ok(Exported { rows: written?, caveat: caveat.text().map(Into::into) })
 }
 
 fn with_new_types(schema: &onto_model::Schema, inferred: &SchemaDefinition) -> SchemaDefinition {
