@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use onto_model::Monitor;
 use onto_model::merge::{MergeOptions, Strategy};
-use onto_model::{Key, PropertyType, Result, Value};
+use onto_model::{CommitId, Key, Monitor, PropertyType, Result, Value};
 use onto_service::{CommitRequest, DateOrder, DecimalMark, Format, ReadOptions, Snapshot, WriteOptions};
 
 use crate::context::Context;
@@ -77,6 +76,12 @@ pub struct MergeArgs {
     /// Settle conflicts one by one, from a JSON file
     #[arg(long, value_name = "FILE")]
     resolutions: Option<PathBuf>,
+    /// Refuse unless the source is still at the commit with this full id
+    #[arg(long, value_name = "ID", value_parser = parsed::<CommitId>)]
+    expected_source: Option<CommitId>,
+    /// Refuse unless the target is still at the commit with this full id
+    #[arg(long, value_name = "ID", value_parser = parsed::<CommitId>)]
+    expected_target: Option<CommitId>,
     /// The commit's message
     #[arg(short, long)]
     message: Option<String>,
@@ -98,6 +103,8 @@ impl MergeArgs {
                 .unwrap_or_default(),
             dry_run: self.dry_run,
             message: self.message.clone(),
+            expected_source: self.expected_source,
+            expected_target: self.expected_target,
             ..MergeOptions::default()
         })
     }

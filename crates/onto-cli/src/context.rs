@@ -72,9 +72,9 @@ impl<'a> Context<'a> {
     /// The store, which must exist: a mistyped path should not leave an empty store behind.
     pub fn store(&self) -> Result<Arc<dyn Service>> {
         self.connect(true).map_err(|error| match error.kind {
-            ErrorKind::NotFound => {
-                error.with_hint("make one with `onto world create NAME`, or name yours with --store")
-            }
+            ErrorKind::NotFound => error.with_hint(
+                "make one with `onto import --infer FOLDER` or `onto world create NAME`, or name yours with --store",
+            ),
             _ => error,
         })
     }

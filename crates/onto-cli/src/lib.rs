@@ -7,6 +7,7 @@ mod host;
 mod hosting;
 mod output;
 mod report;
+mod usage;
 
 use clap::Parser;
 use onto_model::ErrorKind;
@@ -22,9 +23,10 @@ const INTERRUPTED: i32 = 130;
 
 /// Runs the command with `args`, which do not include the program's name, and returns its exit status.
 pub fn main(args: Vec<String>, host: &dyn Host) -> i32 {
-    let Cli { globals, command } = match Cli::try_parse_from(std::iter::once("onto".into()).chain(args)) {
+    let Cli { globals, command } = match Cli::try_parse_from(std::iter::once("onto".into()).chain(args.clone())) {
         Ok(cli) => cli,
-        Err(usage) => {
+        Err(mistake) => {
+            let usage = usage::with_tip(mistake, &args);
             // With the terminal gone there is nobody left to tell.
             let _ = usage.print();
             return usage.exit_code();

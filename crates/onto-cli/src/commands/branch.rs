@@ -21,6 +21,11 @@ pub enum Action {
     },
     /// List the branches
     List,
+    /// List each move of a branch, newest first
+    Log {
+        /// Its name [default: the branch in use]
+        name: Option<String>,
+    },
     /// Delete a branch
     Delete {
         /// Its name
@@ -55,6 +60,14 @@ pub fn run(context: &Context, action: Action) -> Result<()> {
                 ]);
             }
             out.result(json::of(&branches)?, || out.table(table, ""))
+        }
+        Action::Log { name } => {
+            let moves = world.ref_log(context.at(&name))?;
+            let mut table = Table::new(["commit", "since"]);
+            for entry in &moves {
+                table.row([Tone::Name.of(entry.commit.short()), text::exact_time(entry.time).into()]);
+            }
+            out.result(json::of(&moves)?, || out.table(table, ""))
         }
         Action::Delete { name } => {
             let head = world.branch(&name)?.head;

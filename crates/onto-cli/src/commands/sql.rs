@@ -1,9 +1,9 @@
 //! `onto sql`
 
 use onto_model::{Error, PropertyType, Result, Value};
-use onto_service::{CommitRequest, Query, SqlOutcome};
+use onto_service::{Query, SqlOutcome, World, Written};
 
-use crate::arguments::{RowFormat, parsed};
+use crate::arguments::{RowFormat, WriteArgs, parsed};
 use crate::context::Context;
 use crate::output::text::count;
 use crate::report::{commit, json, rows};
@@ -28,9 +28,8 @@ pub struct Args {
     /// The value of $NAME: NAME=TEXT, or NAME:TYPE=VALUE; may be repeated
     #[arg(long = "param", short, value_name = "NAME=VALUE", value_parser = parameter)]
     parameters: Vec<(String, Value)>,
-    /// The commit's message, if the statement writes
-    #[arg(short, long)]
-    message: Option<String>,
+    #[command(flatten)]
+    write: WriteArgs,
 }
 
 pub fn run(context: &Context, args: Args) -> Result<()> {
@@ -39,8 +38,11 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         _ => args.query,
     };
     let query = Query { sql, parameters: args.parameters };
-    let (at, request) = (context.at(&args.at), CommitRequest { message: args.message, author: None });
-    match context.world()?.sql(at, &query, &request, &context.monitor)? {
+    let (world, at, options) = (context.world()?, context.at(&args.at), args.write.options(context));
+    if options.dry_run {
+        return preview(context, world.as_ref(), at, &query, args.format);
+    }
+    match world.sql(at, &query, &options.commit, &context.monitor)? {
         SqlOutcome::Rows(result) => rows::show(context, result, args.format),
         SqlOutcome::Written { rows, commit } => {
             let document = json::object([("rows", json::number(rows)), ("commit", json::commit(commit.as_deref()))]);
@@ -51,6 +53,18 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
                 context.out.say(format!("{} affected.", count(rows, "row")))?;
                 commit::landed(&context.out, at, commit.as_deref())
             })
+        }
+    }
+}
+
+/// Runs the statement in a transaction that never lands.
+fn preview(context: &Context, world: &dyn World, branch: &str, query: &Query, format: RowFormat) -> Result<()> {
+    let mut transaction = world.begin(branch, &context.monitor)?;
+    match transaction.sql(query)? {
+        SqlOutcome::Rows(result) => rows::show(context, result, format),
+        SqlOutcome::Written { rows, .. } => {
+            let written = Written { preview: Some(transaction.preview()?), ..Written::default() };
+            commit::written(context, &written, vec![("rows", json::number(rows))])
         }
     }
 }

@@ -34,7 +34,7 @@ pub enum Action {
         #[arg(long, short)]
         description: String,
     },
-    /// Stop writes to a world
+    /// Stop writes to a world, other than deletes and whatever else frees resources
     Suspend(Which),
     /// Allow writes again
     Resume(Which),

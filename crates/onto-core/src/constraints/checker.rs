@@ -108,7 +108,7 @@ impl Checker {
         }
         if let Some(reference) = property.reference {
             let target = self.snapshot.table_by_id(reference.target)?;
-            let constraint = || format!("{} must refer to an existing {}", name(), target.entity().name);
+            let constraint = || format!("{} must refer to an existing entity of {}", name(), target.entity().name);
             let hint = "add the missing entities in the same commit, or correct the references";
             findings.note(constraint, hint, &dangling(&target, &values)?, example)?;
         }
@@ -158,8 +158,9 @@ impl Checker {
         for (referrer, property, _) in self.snapshot.schema().references_to(entity).filter(|(_, _, to)| to.enforce) {
             let Some(key) = deleted.table().entity().key.first() else { continue };
             let left = self.snapshot.open(referrer).find(property.id, &deleted.column(*key)?)?;
-            let constraint =
-                || format!("a deleted {} must not be referred to by {}.{}", entity.name, referrer.name, property.name);
+            let constraint = || {
+                format!("{}.{} must not refer to what is deleted from {}", referrer.name, property.name, entity.name)
+            };
             let hint = "delete or change these entities in the same commit, or keep what they refer to";
             findings.note(constraint, hint, &BooleanBuffer::new_set(left.len()), |row| {
                 Ok(format!("{} refers to {}", describe(&left, row)?, left.value(row, property)?.quoted()))
