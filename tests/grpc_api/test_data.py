@@ -204,10 +204,42 @@ def test_bytes_that_are_no_message_are_an_invalid_argument(api):
         api.channel.unary_unary("/ontoworld.v1.DataService/Write")(b"\x0a\x7f", metadata=api.metadata)
 
 
-def test_a_strangers_large_request_is_not_read_to_its_end(api):
+@pytest.mark.parametrize("call", ["ontoworld.v1.DataService/Write", "arrow.flight.protocol.FlightService/DoGet"])
+def test_a_strangers_large_request_is_not_read_to_its_end(api, call):
     # Were it read, it would be found malformed.
     with fails("UNAUTHENTICATED"):
-        api.channel.unary_unary("/ontoworld.v1.DataService/Write")(b"\xff" * 2**21, metadata=api.using("x").metadata)
+        api.channel.unary_unary(f"/{call}")(b"\xff" * 2**21, metadata=api.using("x").metadata)
+
+
+def test_a_request_that_would_swell_is_refused(api):
+    empty_mutations = b"\x1a\x00" * 4_000_001
+    with fails("INVALID_ARGUMENT", "4000000 messages"):
+        api.channel.unary_unary("/ontoworld.v1.DataService/Write")(empty_mutations, metadata=api.metadata)
+    with fails("INVALID_ARGUMENT", "at most 1000"):
+        api.CompareCounterfactualBranches(names=["plan"] * 1001)
+
+
+def test_unfinished_loads_share_a_limit(own_server):
+    _, api = own_server("--max-loading", "1MiB")
+    chunk = {"rows": {"arrow_ipc": ipc(pa.table({"id": ["a"], "name": ["x" * 600_000]}))}}
+
+    def load(transaction):
+        transaction.tell(load_chunk=chunk)
+        return transaction.ask(finish_load={"type_name": "Customer"})
+
+    with Transaction(api) as one, Transaction(api) as other:
+        one.tell(load_chunk=chunk)
+        one.ask(mutate=upsert("b"))
+        refusal = load(other).failure
+        assert (refusal.kind, "--max-loading" in refusal.hint) == ("QUOTA", True)
+        assert one.ask(finish_load={"type_name": "Customer"}).mutated.rows == 1
+        assert load(other).mutated.rows == 1
+
+
+def test_a_world_named_after_an_id_does_not_divert_it(api):
+    world_id = api.GetWorld().id
+    api.CreateWorld(name=world_id)
+    assert api.GetWorld(world=world_id).id == world_id
 
 
 def test_damaged_arrow_streams_never_fail_the_server(api, scale):

@@ -31,6 +31,17 @@ OTHERS = {
     "CreateCounterfactualBranch": {"name": "new", "source": "main"},
     "DiscardCounterfactualBranch": {"name": "plan"},
 }
+# Each with its request, and a call that undoes it.
+SETTINGS = {
+    "UpdateWorld": ({"description": "first"}, "UpdateWorld", {"description": "second"}),
+    "SuspendWorld": ({}, "ResumeWorld", {}),
+    "ResumeWorld": ({}, "SuspendWorld", {}),
+    "SetQuota": (
+        {"limits": [{"resource": "RESOURCE_RELEASES", "limit": 9}]},
+        "SetQuota",
+        {"limits": [{"resource": "RESOURCE_RELEASES"}]},
+    ),
+}
 
 
 @pytest.fixture
@@ -47,7 +58,7 @@ def api(api):
 
 def test_every_call_with_a_key_is_tried_here(calls):
     keyed = {name for name, (method, _, _) in calls.items() if "idempotency_key" in method.input_type.fields_by_name}
-    assert keyed == {*COMMITS, *OTHERS}
+    assert keyed == {*COMMITS, *OTHERS, *SETTINGS, "RunTransforms"}  # That one is in test_recompute.py.
 
 
 @pytest.mark.parametrize("name", COMMITS)
@@ -68,6 +79,14 @@ def test_a_repeated_change_succeeds_only_with_its_key(api, name):
     assert call(**OTHERS[name]) == call(**OTHERS[name])
     with fails({"Create": "ALREADY_EXISTS", "Delete": "NOT_FOUND"}.get(name[:6], "INVALID_ARGUMENT")):
         call(**OTHERS[name], idempotency_key="")
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_a_late_retry_does_not_undo_a_newer_setting(api, name):
+    request, opposite, undoing = SETTINGS[name]
+    first = getattr(api, name)(**request)
+    newer = getattr(api, opposite)(**undoing, idempotency_key="")
+    assert getattr(api, name)(**request) == newer != first
 
 
 def test_a_key_serves_one_request_of_one_user(api):

@@ -35,3 +35,9 @@ def test_the_merge_and_its_runs_land_together_and_once(own_server, tmp_path):
     log = api.log()
     again = api.ApplyCounterfactualBranch(**apply).merge
     assert (again.replayed, again.commit.id, api.log()) == (True, log[0], log)
+
+    api.put("a", score=5)
+    assert not api.RunTransforms(idempotency_key="run").replayed
+    api.put("a", score=10)
+    assert api.RunTransforms(idempotency_key="run").replayed
+    assert api.customers() == [("a", "20", 10)]

@@ -75,10 +75,10 @@ class Bare:
     def rows(self, *asked):
         return self.fetch(self.info(*asked)).to_pylist()
 
-    def put(self, rows, *asked):
+    def put(self, rows, *asked, options=None):
         """Sends a command with a table, and returns the encoded answer."""
         descriptor = flight.FlightDescriptor.for_command(command(*asked))
-        writer, answers = self.client.do_put(descriptor, rows.schema, self.options)
+        writer, answers = self.client.do_put(descriptor, rows.schema, options or self.options)
         with writer:
             writer.write_batch(rows)
             writer.done_writing()

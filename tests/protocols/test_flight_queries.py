@@ -175,6 +175,16 @@ def test_an_update_without_parameters_runs_once_whether_prepared_or_not(tenant, 
         client.put(nothing, "CommandStatementUpdate", SCORES)
 
 
+def test_compressed_parameters_are_refused_unopened(tenant, bank):
+    client, rows = Bare(tenant), pa.record_batch({"id": ["x" * 10_000]})
+    packed = flight.FlightCallOptions(
+        headers=[(b"authorization", f"Bearer {tenant.token()}".encode())],
+        write_options=pa.ipc.IpcWriteOptions(compression="zstd"),
+    )
+    with pytest.raises(pa.ArrowInvalid, match="it is compressed"):
+        client.put(rows, "CommandStatementUpdate", "DELETE FROM Customer WHERE id = ?", options=packed)
+
+
 def test_many_rows_of_parameters_are_one_commit_or_none(tenant, bank):
     main, insert = bank.branch("main"), "INSERT INTO Note VALUES (?, ?)"
     before = main.head.id

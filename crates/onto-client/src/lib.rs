@@ -1,4 +1,5 @@
 //! Connects to any OntoWorld store. For a server, it implements the service's traits over gRPC.
+#![warn(missing_docs)]
 
 mod connect;
 mod data;

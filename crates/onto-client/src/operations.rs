@@ -8,7 +8,7 @@ use onto_proto::v1::world_manager_service_client::WorldManagerServiceClient as M
 use onto_proto::{to_duration, v1};
 use onto_service::Operations;
 
-use crate::transport::rpc;
+use crate::transport::{idempotency_key, rpc};
 use crate::world::RemoteWorld;
 
 impl Operations for RemoteWorld {
@@ -22,16 +22,22 @@ impl Operations for RemoteWorld {
     }
 
     fn set_description(&self, description: &str) -> Result<()> {
-        let request = v1::UpdateWorldRequest { world: self.id.clone(), description: description.into() };
+        let request = v1::UpdateWorldRequest {
+            world: self.id.clone(),
+            description: description.into(),
+            idempotency_key: idempotency_key(),
+        };
         self.call(request, rpc!(Manager::update_world)).map(drop)
     }
 
     fn suspend(&self) -> Result<()> {
-        self.call(v1::SuspendWorldRequest { world: self.id.clone() }, rpc!(Manager::suspend_world)).map(drop)
+        let request = v1::SuspendWorldRequest { world: self.id.clone(), idempotency_key: idempotency_key() };
+        self.call(request, rpc!(Manager::suspend_world)).map(drop)
     }
 
     fn resume(&self) -> Result<()> {
-        self.call(v1::ResumeWorldRequest { world: self.id.clone() }, rpc!(Manager::resume_world)).map(drop)
+        let request = v1::ResumeWorldRequest { world: self.id.clone(), idempotency_key: idempotency_key() };
+        self.call(request, rpc!(Manager::resume_world)).map(drop)
     }
 
     fn quota(&self) -> Result<Quota> {
@@ -42,7 +48,11 @@ impl Operations for RemoteWorld {
         let limits = limits
             .iter()
             .map(|&(resource, limit)| v1::QuotaLimit { resource: v1::Resource::from(resource).into(), limit });
-        let request = v1::SetQuotaRequest { world: self.id.clone(), limits: limits.collect() };
+        let request = v1::SetQuotaRequest {
+            world: self.id.clone(),
+            limits: limits.collect(),
+            idempotency_key: idempotency_key(),
+        };
         self.call(request, rpc!(Manager::set_quota))?.try_into()
     }
 

@@ -1,6 +1,7 @@
 //! The gRPC messages of OntoWorld, and their conversions.
 //!
 //! A record becomes a message by `From<&Record>`, and comes back by `TryFrom`, which refuses what is malformed.
+#![warn(missing_docs)]
 
 mod access;
 mod codec;

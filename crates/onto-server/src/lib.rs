@@ -1,4 +1,5 @@
 //! The OntoWorld server: gRPC, Flight SQL, Iceberg REST and Nessie on one port.
+#![warn(missing_docs)]
 
 mod flight;
 mod grpc;
@@ -9,6 +10,7 @@ mod nessie;
 mod operations;
 mod options;
 mod routes;
+mod strangers;
 mod surface;
 mod traffic;
 mod upkeep;

@@ -34,6 +34,8 @@ pub struct ServerOptions {
     pub allowed_hosts: Vec<String>,
     /// The most connections that may be open at once.
     pub connections: usize,
+    /// How many bytes of unfinished loads may wait in the temporary folder, over all clients.
+    pub loading_bytes: usize,
     /// How long work in progress may take to finish once the server is asked to stop.
     pub shutdown_time: Duration,
     /// The time between rounds of compaction and `gc`; `None` for no rounds.
@@ -48,6 +50,7 @@ impl Default for ServerOptions {
             tls: None,
             allowed_hosts: Vec::new(),
             connections: 512,
+            loading_bytes: (1_usize << 30).saturating_mul(16),
             shutdown_time: Duration::from_secs(20),
             upkeep_interval: Some(Duration::from_secs(3600)),
         }

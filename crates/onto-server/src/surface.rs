@@ -8,6 +8,8 @@ use axum::response::{IntoResponse, Response};
 use onto_model::Error;
 use serde_json::json;
 
+use crate::wording::in_one_line;
+
 /// One of the protocols that share the port.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Surface {
@@ -51,10 +53,7 @@ impl Surface {
 
     /// A refusal by the listener, in the shape that this surface's clients can show.
     pub fn refusal(self, status: StatusCode, error: Error) -> Response {
-        let message = match &error.hint {
-            Some(hint) => format!("{}; {hint}", error.message),
-            None => error.message.clone(),
-        };
+        let message = in_one_line(error.clone()).message;
         let code = status.as_u16();
         match self {
             Self::Grpc | Self::Flight => onto_proto::to_status(error).into_http(),

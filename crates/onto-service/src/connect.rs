@@ -1,4 +1,4 @@
-//! Choosing an implementation by a store's location.
+//! Opening a store in this process.
 
 use std::sync::Arc;
 

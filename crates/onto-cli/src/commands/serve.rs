@@ -63,6 +63,9 @@ struct LimitArgs {
     /// How many connections may be open at once
     #[arg(long, value_name = "N", value_parser = count, default_value_t = ServerOptions::default().connections)]
     max_connections: usize,
+    /// How much of unfinished loads may wait in the temporary folder [default: 16GiB]
+    #[arg(long, value_name = "SIZE", value_parser = bytes)]
+    max_loading: Option<usize>,
     /// How long a connection or an open transaction may wait for its client
     #[arg(long, value_name = "DURATION", value_parser = span, default_value_t = Limits::default().idle_time.into())]
     idle_time: humantime::Duration,
@@ -93,6 +96,7 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         tls: args.tls_cert.zip(args.tls_key).map(|(certificate, key)| TlsFiles { certificate, key }),
         allowed_hosts: args.allowed_host,
         connections: args.limits.max_connections,
+        loading_bytes: args.limits.max_loading.unwrap_or(ServerOptions::default().loading_bytes),
         shutdown_time: args.shutdown_time.into(),
         upkeep_interval: Some(Duration::from(args.upkeep_interval)).filter(|interval| !interval.is_zero()),
     };

@@ -3,12 +3,11 @@
 use std::collections::HashSet;
 
 use arrow::array::{ArrayData, RecordBatch};
+use arrow::buffer::Buffer;
 use arrow_flight::FlightData;
-use arrow_flight::decode::FlightRecordBatchStream;
-use arrow_flight::error::FlightError;
 use futures::{Stream, TryStreamExt};
 use onto_gateway::Limits;
-use onto_model::{Error, ErrorKind, Record, Result, Value, value};
+use onto_model::{Error, ErrorKind, Record, Result, Value, ipc, value};
 use serde::{Deserialize, Serialize};
 use tonic::Status;
 
@@ -36,40 +35,41 @@ impl Bindings {
         messages: impl Stream<Item = Result<FlightData, Status>> + Send + 'static,
         max_bytes: usize,
     ) -> Result<Self> {
-        let too_many = move || {
+        let too_many = || {
             Error::quota(format!("the parameters are more than {MAX_VALUES} values or {max_bytes} bytes"))
                 .with_hint("send fewer rows at a time, or use `onto import`")
         };
-        let mut bytes = 0_usize;
-        let messages = messages.map_err(FlightError::from).try_filter_map(move |message| {
-            bytes = bytes.saturating_add(message.data_header.len() + message.data_body.len());
-            std::future::ready(if bytes > max_bytes {
-                Err(onto_proto::to_status(too_many()).into())
-            } else {
-                Ok(Some(message).filter(|message| !message.data_header.is_empty()))
-            })
-        });
-        let mut batches = FlightRecordBatchStream::new_from_flight_data(messages);
-        let (mut bindings, mut values) = (Self::default(), 0_usize);
-        while let Some(batch) = batches.try_next().await.map_err(unreadable)? {
-            let sizes = batch.columns().iter().map(|column| count_values(&column.to_data()));
-            values = sizes.fold(values, usize::saturating_add);
-            if values > MAX_VALUES {
+        let (mut messages, mut stream) = (std::pin::pin!(messages), Vec::new());
+        while let Some(message) = messages.try_next().await.map_err(onto_proto::from_status)? {
+            if stream.len() + message.data_header.len() + message.data_body.len() > max_bytes {
                 return Err(too_many());
             }
-            bindings.append(&batch).map_err(|error| error.at("a parameter").with_kind(ErrorKind::Invalid))?;
+            if !message.data_header.is_empty() {
+                frame(&mut stream, &message);
+            }
         }
-        let fields = batches.schema().into_iter().flat_map(|schema| schema.fields());
-        bindings.columns = fields.map(|field| field.name().clone()).collect();
-        Ok(bindings)
+        if stream.is_empty() {
+            return Ok(Self::default());
+        }
+        // An empty header ends a stream. It is read as gRPC's tables are, since Flight's own reader trusts its input.
+        frame(&mut stream, &FlightData::default());
+        let batch = ipc::decode(Buffer::from_vec(stream)).map_err(|error| {
+            Error::invalid(format!("the parameters cannot be read: {error}")).with_hint("send uncompressed Arrow")
+        })?;
+        let sizes = batch.columns().iter().map(|column| count_values(&column.to_data()));
+        if sizes.fold(0, usize::saturating_add) > MAX_VALUES {
+            return Err(too_many());
+        }
+        Self::of(&batch).map_err(|error| error.at("a parameter").with_kind(ErrorKind::Invalid))
     }
 
-    fn append(&mut self, batch: &RecordBatch) -> Result<()> {
-        let columns = batch.columns().iter().map(|column| Ok(value::to_values(column, None)?.into_iter()));
-        let mut columns = columns.collect::<Result<Vec<_>>>()?;
-        let rows = if columns.is_empty() { 0 } else { batch.num_rows() };
-        self.rows.extend((0..rows).map(|_| columns.iter_mut().filter_map(Iterator::next).collect::<Vec<_>>()));
-        Ok(())
+    fn of(batch: &RecordBatch) -> Result<Self> {
+        let columns = batch.schema_ref().fields().iter().map(|field| field.name().clone()).collect();
+        let cells = batch.columns().iter().map(|column| Ok(value::to_values(column, None)?.into_iter()));
+        let mut cells = cells.collect::<Result<Vec<_>>>()?;
+        let rows = if cells.is_empty() { 0 } else { batch.num_rows() };
+        let rows = (0..rows).map(|_| cells.iter_mut().filter_map(Iterator::next).collect()).collect();
+        Ok(Self { columns, rows })
     }
 
     /// Whether the client bound nothing.
@@ -97,9 +97,12 @@ fn count_values(array: &ArrayData) -> usize {
     array.child_data().iter().map(count_values).fold(array.len(), usize::saturating_add)
 }
 
-fn unreadable(error: FlightError) -> Error {
-    match error {
-        FlightError::Tonic(status) => onto_proto::from_status(*status),
-        other => Error::invalid(format!("the parameters are not an Arrow stream: {other}")),
-    }
+/// Appends a message in the form that it has in an Arrow IPC stream.
+fn frame(stream: &mut Vec<u8>, message: &FlightData) {
+    let length = message.data_header.len().next_multiple_of(8);
+    stream.extend(u32::MAX.to_le_bytes().into_iter().chain((length as u32).to_le_bytes()));
+    let end = stream.len() + length;
+    stream.extend_from_slice(&message.data_header);
+    stream.resize(end, 0);
+    stream.extend_from_slice(&message.data_body);
 }

@@ -12,6 +12,7 @@ use tokio::sync::Semaphore;
 use tonic::{Request, Response, Status};
 
 use super::pins::Pins;
+use super::transaction::Space;
 
 pub(super) type Reply<T> = Result<Response<T>, Status>;
 pub(super) type Pieces<T> = BoxStream<'static, Result<T, Status>>;
@@ -25,6 +26,8 @@ pub(super) struct Api {
     pub pins: Pins,
     /// Places for the runs and schedules whose code is on a client.
     pub runs: Arc<Semaphore>,
+    /// Room for the chunks of unfinished loads.
+    pub loading: Space,
 }
 
 /// What a handler works with, on a blocking thread.
@@ -36,9 +39,9 @@ pub(super) struct Call<'a> {
 }
 
 impl Api {
-    pub fn new(gateway: &Gateway) -> Self {
+    pub fn new(gateway: &Gateway, loading_bytes: usize) -> Self {
         let runs = Arc::new(Semaphore::new(gateway.limits().concurrent.min(Semaphore::MAX_PERMITS)));
-        Self { gateway: gateway.clone(), pins: Pins::default(), runs }
+        Self { gateway: gateway.clone(), pins: Pins::default(), runs, loading: Space::new(loading_bytes) }
     }
 
     pub fn caller<T>(&self, request: &Request<T>) -> Result<Caller, Status> {

@@ -1,6 +1,6 @@
 //! Scenarios, which the gRPC interface calls counterfactual branches.
 
-use onto_model::Result;
+use onto_model::{Error, Result};
 use onto_proto::{enum_from, known, to_metrics, v1};
 use onto_service::{Comparison, EmbeddedStore, RunOptions, Scenarios};
 
@@ -8,6 +8,9 @@ use super::Call;
 use super::merges::merging;
 use super::once::once;
 use super::paging::page;
+
+/// The reply is one message, and a name may be given again and again.
+const MOST_COMPARED: usize = 1000;
 
 pub(super) fn create(call: &Call, request: &v1::CreateCounterfactualBranchRequest) -> Result<v1::CounterfactualBranch> {
     let v1::CreateCounterfactualBranchRequest { world, name, source, description, idempotency_key } = request;
@@ -23,8 +26,7 @@ pub(super) fn list(
     call: &Call,
     request: &v1::ListCounterfactualBranchesRequest,
 ) -> Result<v1::ListCounterfactualBranchesResponse> {
-    let mut all = call.world(&request.world)?.scenarios(request.include_closed)?;
-    all.sort_by(|a, b| a.branch.cmp(&b.branch));
+    let all = call.world(&request.world)?.scenarios(request.include_closed)?;
     let (branches, next_page_token) =
         page(&all, request.page_size, &request.page_token, |scenario| scenario.branch.clone())?;
     Ok(v1::ListCounterfactualBranchesResponse { branches, next_page_token })
@@ -34,6 +36,10 @@ pub(super) fn compare(
     call: &Call,
     request: &v1::CompareCounterfactualBranchesRequest,
 ) -> Result<v1::CompareCounterfactualBranchesResponse> {
+    if request.names.len() > MOST_COMPARED {
+        return Err(Error::invalid(format!("one call compares at most {MOST_COMPARED} scenarios"))
+            .with_hint("name fewer at a time"));
+    }
     let (baseline, format) = (enum_from::<v1::Baseline, _>(request.baseline)?, known(request.format)?);
     let all = call.world(&request.world)?.compare_scenarios(&request.names, baseline, call.monitor)?;
     let comparisons = all.iter().map(|Comparison { scenario, diff, metrics }| {

@@ -12,14 +12,12 @@ mod paging;
 mod pins;
 mod reads;
 mod services;
-mod strangers;
 mod transaction;
 mod transforms;
 mod watch;
 mod worlds;
 mod writes;
 
-use axum::middleware::map_request_with_state;
 use futures::FutureExt;
 use onto_gateway::Gateway;
 use onto_model::{Error, Result};
@@ -46,8 +44,8 @@ const SERVICES: [&str; 7] = [
 ];
 
 /// Adds every service. It must be called inside the server's runtime.
-pub(crate) fn add(routes: Routes, gateway: &Gateway) -> Result<Routes> {
-    let api = Api::new(gateway);
+pub(crate) fn add(routes: Routes, gateway: &Gateway, loading_bytes: usize) -> Result<Routes> {
+    let api = Api::new(gateway, loading_bytes);
     macro_rules! limited {
         ($server:ident) => {
             $server::new(api.clone()).max_decoding_message_size(gateway.limits().request_bytes)
@@ -59,8 +57,7 @@ pub(crate) fn add(routes: Routes, gateway: &Gateway) -> Result<Routes> {
         .add_service(limited!(DataServiceServer))
         .add_service(limited!(TransformServiceServer))
         .add_service(limited!(AccessServiceServer));
-    let router = add_reflection(add_health(routes, gateway))?.into_axum_router();
-    Ok(router.layer(map_request_with_state(gateway.clone(), strangers::cut_short)).into())
+    add_reflection(add_health(routes, gateway))
 }
 
 fn add_health(routes: Routes, gateway: &Gateway) -> Routes {

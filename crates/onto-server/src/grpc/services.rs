@@ -15,7 +15,7 @@ use super::{
 };
 
 /// A `unary` call names the method of [`Api`] that runs its handler. The handler of a `stream` runs to its end on a
-/// blocking thread; that of a `session` is asynchronous, since it mostly waits.
+/// blocking thread; that of a `session` is asynchronous, and finds its own workers.
 macro_rules! serve {
     ($service:ident {
         unary { $($unary:ident($input:ty) -> $output:ty = $runner:ident $handler:path;)* }
@@ -118,9 +118,9 @@ serve!(DataService {
         scan(ScanRequest) -> ScanStream<Table> = reads::scan;
         query(QueryRequest) -> QueryStream<Table> = reads::query;
         evaluate_metric(EvaluateMetricRequest) -> EvaluateMetricStream<Table> = reads::metric;
-        execute(ExecuteRequest) -> ExecuteStream<ExecuteResponse> = writes::execute;
     }
     session {
+        execute(ExecuteRequest) -> ExecuteStream<ExecuteResponse> = writes::execute;
         hold_states(HoldStatesRequest) -> HoldStatesStream<GetSchemaResponse> = hold::open;
         transact(Streaming<TransactRequest>) -> TransactStream<TransactResponse> = transaction::open;
     }

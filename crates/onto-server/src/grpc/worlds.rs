@@ -3,6 +3,7 @@
 use onto_model::Result;
 use onto_proto::{enum_from, from_duration, v1};
 use onto_service::{EmbeddedStore, EmbeddedWorld, Operations, Service};
+use prost::Message;
 
 use super::Call;
 use super::once::once;
@@ -16,7 +17,7 @@ pub(super) fn create(call: &Call, request: &v1::CreateWorldRequest) -> Result<v1
 }
 
 pub(super) fn get(call: &Call, request: &v1::GetWorldRequest) -> Result<v1::World> {
-    after(call, &request.world, |_| Ok(()))
+    record(call, &request.world)
 }
 
 pub(super) fn list(call: &Call, request: &v1::ListWorldsRequest) -> Result<v1::ListWorldsResponse> {
@@ -27,22 +28,34 @@ pub(super) fn list(call: &Call, request: &v1::ListWorldsRequest) -> Result<v1::L
 }
 
 pub(super) fn update(call: &Call, request: &v1::UpdateWorldRequest) -> Result<v1::World> {
-    after(call, &request.world, |world| world.set_description(&request.description))
+    let v1::UpdateWorldRequest { world, description, idempotency_key } = request;
+    change(call, request, world, idempotency_key, |world| world.set_description(description))?;
+    record(call, world)
 }
 
 pub(super) fn suspend(call: &Call, request: &v1::SuspendWorldRequest) -> Result<v1::World> {
-    after(call, &request.world, EmbeddedWorld::suspend)
+    change(call, request, &request.world, &request.idempotency_key, EmbeddedWorld::suspend)?;
+    record(call, &request.world)
 }
 
 pub(super) fn resume(call: &Call, request: &v1::ResumeWorldRequest) -> Result<v1::World> {
-    after(call, &request.world, EmbeddedWorld::resume)
+    change(call, request, &request.world, &request.idempotency_key, EmbeddedWorld::resume)?;
+    record(call, &request.world)
 }
 
-/// The world's record, as `change` leaves it.
-fn after(call: &Call, name: &str, change: impl FnOnce(&EmbeddedWorld) -> Result<()>) -> Result<v1::World> {
-    let world = call.world(name)?;
-    change(&world)?;
-    Ok((&world.info()?).into())
+/// Changes a setting at most once, so that a late retry does not undo what somebody has set since.
+fn change(
+    call: &Call,
+    request: &impl Message,
+    world: &str,
+    idempotency_key: &str,
+    set: impl FnOnce(&EmbeddedWorld) -> Result<()>,
+) -> Result<()> {
+    once(call.store, idempotency_key, request, |store| set(&*store.open_world(world)?), |_| Ok(()))
+}
+
+fn record(call: &Call, world: &str) -> Result<v1::World> {
+    Ok((&call.world(world)?.info()?).into())
 }
 
 pub(super) fn delete(call: &Call, request: &v1::DeleteWorldRequest) -> Result<()> {
@@ -55,7 +68,9 @@ pub(super) fn quota(call: &Call, request: &v1::GetQuotaRequest) -> Result<v1::Qu
 
 pub(super) fn set_quota(call: &Call, request: &v1::SetQuotaRequest) -> Result<v1::Quota> {
     let limits = request.limits.iter().map(|each| Ok((enum_from::<v1::Resource, _>(each.resource)?, each.limit)));
-    Ok((&call.world(&request.world)?.set_quota(&limits.collect::<Result<Vec<_>>>()?)?).into())
+    let limits = limits.collect::<Result<Vec<_>>>()?;
+    let write = |store: &EmbeddedStore| store.open_world(&request.world)?.set_quota(&limits);
+    Ok((&once(call.store, &request.idempotency_key, request, write, |_| call.world(&request.world)?.quota())?).into())
 }
 
 pub(super) fn set_limit(call: &Call, request: &v1::SetWorldLimitRequest) -> Result<()> {

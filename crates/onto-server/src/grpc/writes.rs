@@ -1,9 +1,12 @@
 //! Writes that are one call and one commit.
 
+use std::future::ready;
 use std::sync::Arc;
 
+use futures::{Stream, StreamExt, TryStreamExt, stream};
+use onto_gateway::Caller;
 use onto_model::records::Receipt;
-use onto_model::{BatchStream, Commit, Error, Result, SourceBatch};
+use onto_model::{BatchStream, Commit, Error, Monitor, Result, SourceBatch};
 use onto_proto::v1::execute_response::Outcome;
 use onto_proto::v1::mutation::Change;
 use onto_proto::{enum_from, from_all, from_fields, required, v1};
@@ -11,10 +14,11 @@ use onto_service::{
     CommitRequest, Data, EmbeddedStore, EmbeddedWorld, Load, SqlOutcome, Transaction, Versions, WriteOptions, transact,
 };
 use prost::Message;
+use tokio::sync::oneshot;
 
-use super::Call;
 use super::call::{Sink, send_table};
 use super::once::{landed, once};
+use super::{Api, Call};
 
 pub(super) fn commit_request(message: &Option<String>) -> CommitRequest {
     CommitRequest { message: message.clone(), author: None }
@@ -72,18 +76,38 @@ pub(super) fn restore(call: &Call, request: &v1::RestoreBranchRequest) -> Result
     writing(call, request, world, idempotency_key, restore)
 }
 
-pub(super) fn execute(call: &Call, request: &v1::ExecuteRequest, send: Sink<v1::ExecuteResponse>) -> Result<()> {
+pub(super) async fn execute(
+    _: Api,
+    caller: Caller,
+    request: v1::ExecuteRequest,
+) -> Result<impl Stream<Item = Result<v1::ExecuteResponse>>> {
+    // A write's result goes apart from the rows: once it has landed, the time limit must not call it a failure.
+    let (report, result) = oneshot::channel();
+    let rows = caller.stream(move |store, monitor, send| {
+        let written = run_statement(store, monitor, &request, &mut |rows| send(Outcome::Rows(rows)))?;
+        report.send(written).ok();
+        Ok(())
+    });
+    let written = stream::once(result).filter_map(|sent| ready(sent.ok().flatten().map(Outcome::Written).map(Ok)));
+    Ok(rows.await?.chain(written).map_ok(|outcome| v1::ExecuteResponse { outcome: Some(outcome) }))
+}
+
+/// Sends a query's rows, or returns a write's result.
+fn run_statement(
+    store: &EmbeddedStore,
+    monitor: &Monitor,
+    request: &v1::ExecuteRequest,
+    send: Sink<v1::Table>,
+) -> Result<Option<v1::WriteResult>> {
     let v1::ExecuteRequest { world, at, statement, format, message, idempotency_key } = request;
-    let mut send = |outcome| send(v1::ExecuteResponse { outcome: Some(outcome) });
     let run = |store: &EmbeddedStore| {
         let (world, query) = (store.open_world(world)?, required(statement.clone(), "statement")?.try_into()?);
-        match world.sql(at, &query, &commit_request(message), call.monitor)? {
+        match world.sql(at, &query, &commit_request(message), monitor)? {
             SqlOutcome::Written { rows, commit } => Ok(Some(written(rows, commit))),
-            SqlOutcome::Rows(rows) => send_table(rows, *format, &mut |rows| send(Outcome::Rows(rows))).map(|()| None),
+            SqlOutcome::Rows(rows) => send_table(rows, *format, send).map(|()| None),
         }
     };
-    let replay = |receipt| replayed(call.store, world, receipt).map(Some);
-    once(call.store, idempotency_key, request, run, replay)?.map_or(Ok(()), |result| send(Outcome::Written(result)))
+    once(store, idempotency_key, request, run, |receipt| replayed(store, world, receipt).map(Some))
 }
 
 /// Makes one change, and returns how many rows it was given or matched.

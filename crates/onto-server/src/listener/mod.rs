@@ -98,7 +98,7 @@ impl Server {
         }
         let traffic = Traffic::register(&gateway);
         let served = runtime.block_on(async {
-            let app = routes::of(options.surfaces, &gateway, &console)?
+            let app = routes::of(&options, &gateway, &console)?
                 .layer(from_fn_with_state(gateway.clone(), admission::admit))
                 .layer(from_fn_with_state(traffic.clone(), requests::record));
             let doorway = Doorway::new(options.connections, gateway.limits().idle_time, traffic.clone());

@@ -10,6 +10,9 @@ use onto_model::{Error, ErrorKind, Result};
 use super::{Author, EmbeddedWorld};
 use crate::{IoStats, Service, World};
 
+/// The length of a UUID as text.
+const ID_BYTES: usize = 36;
+
 /// A store that this process has opened, with every right or with those of one token.
 #[derive(Clone)]
 pub struct EmbeddedStore {
@@ -53,8 +56,11 @@ impl EmbeddedStore {
         self.core.receipt()
     }
 
-    /// The world with this name or id.
+    /// The world with this name or id. Ids come first, so that nobody can divert one by naming a world after it.
     pub fn open_world(&self, name: &str) -> Result<Arc<EmbeddedWorld>> {
+        if let Some(core) = self.with_id(name)? {
+            return Ok(self.handle(core));
+        }
         let core = match self.core.world(self.author.tenant(None)?, name) {
             Err(error) if error.kind == ErrorKind::NotFound => self.core.world_by_id(&self.find(name)?.id),
             found => found,
@@ -62,14 +68,27 @@ impl EmbeddedStore {
         Ok(self.handle(core?))
     }
 
+    /// The world with this id, if this connection sees it. Remote clients name it so in every call.
+    fn with_id(&self, id: &str) -> Result<Option<onto_core::World>> {
+        if id.len() != ID_BYTES {
+            return Ok(None);
+        }
+        let found = self.core.world_by_id(id).and_then(|world| Ok((world.info()?.tenant, world)));
+        match found {
+            Ok((tenant, world)) => Ok(self.author.scope().is_none_or(|own| own == tenant).then_some(world)),
+            // Its message may name another tenant's world.
+            Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
     fn handle(&self, core: onto_core::World) -> Arc<EmbeddedWorld> {
         Arc::new(EmbeddedWorld { core, author: self.author.clone() })
     }
 
-    /// Looks a name up in every tenant that this connection sees.
+    /// Looks an id, or else a name, up in every tenant that this connection sees.
     fn find(&self, name: &str) -> Result<WorldInfo> {
         let worlds = self.worlds()?;
-        // Ids come first, so that nobody can divert one by naming a world after it.
         if let Some(world) = worlds.iter().find(|world| world.id == name) {
             return Ok(world.clone());
         }

@@ -15,6 +15,7 @@ use onto_proto::v1::transact_response::Answer;
 use onto_proto::{from_status, required, v1};
 use onto_service::EmbeddedStore;
 use parking_lot::Mutex;
+pub(super) use spool::Space;
 use steps::{Begun, Open};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -52,7 +53,7 @@ pub(super) async fn open(
         return Err(Error::invalid("the first step of a transaction must be `begin`"));
     };
     let (answers, receiver) = mpsc::channel(2);
-    let first = match caller.run(move |store, _| Open::begin(store, api.pins, begin)).await? {
+    let first = match caller.run(move |store, _| Open::begin(store, api, begin)).await? {
         Begun::Landed(result) => Answer::Committed(*result),
         Begun::Open(open, schema) => {
             let work = Arc::new(Work { open: Mutex::new(*open), waiting: Mutex::default() });

@@ -11,7 +11,7 @@ use onto_service::{Data, EmbeddedStore, SqlOutcome, Transaction};
 use parking_lot::Mutex;
 
 use super::spool::Spool;
-use crate::grpc::call::{Kept, Sink, send_table};
+use crate::grpc::call::{Api, Kept, Sink, send_table};
 use crate::grpc::once::keyed;
 use crate::grpc::pins::{Owner, Pin, Pins, State};
 use crate::grpc::reads::describe;
@@ -49,13 +49,17 @@ impl Observer for Relay {
 }
 
 impl Open {
-    pub fn begin(store: &EmbeddedStore, pins: Pins, begin: v1::BeginTransaction) -> Result<Begun> {
-        let store = keyed(store, &begin.idempotency_key, &begin)?;
+    pub fn begin(store: &EmbeddedStore, api: Api, begin: v1::BeginTransaction) -> Result<Begun> {
+        let (store, relay) = (keyed(store, &begin.idempotency_key, &begin)?, Arc::<Relay>::default());
+        let monitor = Monitor::new(relay.clone());
+        let opened =
+            store.open_world(&begin.world).and_then(|world| Ok((world.begin(&begin.branch, &monitor)?, world)));
+        // Asked after the head is read. Else a twin could land in between, and a client that repeats its steps
+        // would take its own commit for a rival's, and start again under a new key.
         if let Some(receipt) = store.receipt()? {
             return Ok(Begun::Landed(replayed(&store, &begin.world, receipt)?.into()));
         }
-        let (world, relay) = (store.open_world(&begin.world)?, Arc::<Relay>::default());
-        let transaction = world.begin(&begin.branch, &Monitor::new(relay.clone()))?;
+        let (transaction, world) = opened?;
         let schema = (&*transaction.schema()).into();
         let open = Self {
             transaction: Some(transaction),
@@ -63,8 +67,8 @@ impl Open {
             store,
             world: begin.world,
             relay,
-            spool: Spool::default(),
-            pins,
+            spool: Spool::new(api.loading),
+            pins: api.pins,
             own_pins: Vec::new(),
         };
         Ok(Begun::Open(Box::new(Kept(Some(open))), schema))
@@ -93,9 +97,9 @@ impl Open {
                 }
             },
             Step::LoadChunk(chunk) => self.spool.push(&chunk),
-            Step::CancelLoad(()) => self.spool = Spool::default(),
+            Step::CancelLoad(()) => self.spool.clear(),
             Step::FinishLoad(table) => {
-                let ahead = std::mem::take(&mut self.spool).into_chunks()?;
+                let ahead = self.spool.take_chunks()?;
                 send(Answer::Mutated(v1::Mutated { rows: load(self.transaction()?, ahead, table)?, schema: None }))?;
             }
             Step::Pin(()) => send(Answer::Pinned(self.pin_state()?))?,

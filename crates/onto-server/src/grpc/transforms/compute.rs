@@ -92,7 +92,7 @@ async fn listen(
     let keep_signing_in = async {
         loop {
             tokio::time::sleep(SIGN_IN_EVERY).await;
-            let refusal = caller.run(|_, _| Ok(())).await.err();
+            let refusal = caller.check(Role::Writer).await.err();
             if refusal.as_ref().is_some_and(|error| error.kind == ErrorKind::Unauthenticated) {
                 return refusal;
             }

@@ -6,8 +6,9 @@ use onto_model::{Error, Result};
 use onto_proto::transforms::{READ_BYTES, from_offers, to_result};
 use onto_proto::{known, to_all, v1};
 use onto_service::lending::{FileKind, Offer, StandIn};
-use onto_service::{MAIN, RunOptions, Transforms};
+use onto_service::{EmbeddedStore, MAIN, RunOptions, Transforms};
 
+use super::once::once;
 use super::{Call, paging};
 
 fn or_main(at: &str) -> &str {
@@ -25,10 +26,16 @@ pub(super) fn list(call: &Call, request: &v1::ListTransformsRequest) -> Result<v
 }
 
 pub(super) fn run(call: &Call, request: &v1::RunTransformsRequest) -> Result<v1::RunTransformsResponse> {
-    let (world, branch) = (call.world(&request.world)?, or_main(&request.branch));
-    let options = RunOptions { monitor: call.monitor.clone(), ..request.try_into()? };
-    let results = call.api.gateway.hosted().run(&world, branch, &request.names, &options)?;
-    Ok(v1::RunTransformsResponse { results: results.iter().map(|result| to_result(result, branch)).collect() })
+    let branch = or_main(&request.branch);
+    let write = |store: &EmbeddedStore| {
+        let world = store.open_world(&request.world)?;
+        let options = RunOptions { monitor: call.monitor.clone(), ..request.try_into()? };
+        let results = call.api.gateway.hosted().run(&world, branch, &request.names, &options)?;
+        let results = results.iter().map(|result| to_result(result, branch)).collect();
+        Ok(v1::RunTransformsResponse { results, replayed: false })
+    };
+    let replay = |_| Ok(v1::RunTransformsResponse { results: Vec::new(), replayed: true });
+    once(call.store, &request.idempotency_key, request, write, replay)
 }
 
 pub(super) fn status(call: &Call, request: &v1::GetTransformStatusRequest) -> Result<v1::GetTransformStatusResponse> {

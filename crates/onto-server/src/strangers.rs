@@ -11,7 +11,7 @@ use onto_proto::to_status;
 const UNCHECKED_BYTES: usize = 256 << 10;
 
 /// Stops reading a long request unless its token is good.
-pub(super) async fn cut_short(State(gateway): State<Gateway>, request: Request) -> Request {
+pub(crate) async fn cut_short(State(gateway): State<Gateway>, request: Request) -> Request {
     let mut unchecked = Some(gateway.caller(request.headers()));
     let mut bytes = 0usize;
     request.map(|body| {
