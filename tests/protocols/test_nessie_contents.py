@@ -67,6 +67,19 @@ def test_several_contents_leave_out_missing_keys(nessie):
     assert names(posted["contents"]) == ["Customer", "Note"]
     missing = nessie.refused("CONTENT_NOT_FOUND", "GET", "trees/-/contents/bank.Note")
     assert missing["errorDetails"]["contentKey"] == {"elements": ["bank", "Note"]}
+    nessie.refused("BAD_REQUEST", "POST", "trees/-/contents", {"requestedKeys": []})
+
+
+@pytest.mark.parametrize(("spec", "detailed"), [(None, False), ("1", False), ("x", False), ("2", True), ("10", True)])
+def test_an_error_has_details_only_for_a_client_that_knows_them(nessie, spec, detailed):
+    nessie.headers = {"Nessie-Client-Spec": spec} if spec else {}
+    assert ("errorDetails" in nessie.refused("CONTENT_NOT_FOUND", "GET", "trees/-/contents/Nothing")) == detailed
+
+
+def test_no_commit_has_a_blank_message(nessie, bank):
+    with bank.branch("main").transaction(" ") as tx:
+        tx.upsert("Note", {"id": 1})
+    assert nessie.get("trees/-/history")["logEntries"][0]["commitMeta"]["message"].strip()
 
 
 def test_both_encodings_of_a_key(tenant):

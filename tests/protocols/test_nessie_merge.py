@@ -59,6 +59,17 @@ def test_a_merge_lands_the_named_commit_and_no_later_one(case):
     assert (again["wasApplied"], again["wasSuccessful"], again["resultantTargetHash"]) == (False, True, head.id)
 
 
+def test_a_request_with_every_field_at_its_default(case):
+    unset = dict.fromkeys(["hash", "committer", "commitTime", "authorTime"])
+    reply = case.merge(
+        commitMeta=unset | {"message": "Raise a score", "authors": [], "allSignedOffBy": [], "allProperties": {}},
+        defaultKeyMergeMode="NORMAL",
+        keyMergeModes=[{"key": key("Customer"), "mergeBehavior": "NORMAL"}],
+        **dict.fromkeys(["dryRun", "fetchAdditionalInfo", "returnConflictAsResult"], False),
+    )
+    assert reply["wasApplied"] and case.scores() == [10, 2]
+
+
 def test_a_dry_run_lands_nothing(case):
     reply = case.merge(dryRun=True, fromHash=None)
     assert (reply["wasApplied"], reply["wasSuccessful"], names(reply["details"])) == (False, True, ["Customer"])

@@ -51,7 +51,11 @@ struct Requested {
 }
 
 pub(super) fn requested(call: &Call, spelled: &Spelled) -> Answer {
-    several(call, spelled, call.body::<Requested>()?.requested_keys)
+    let keys = call.body::<Requested>()?.requested_keys;
+    if keys.is_empty() {
+        return Err(Error::invalid("requestedKeys is empty").with_hint("give at least one key").into());
+    }
+    several(call, spelled, keys)
 }
 
 /// Keys that name nothing are left out of the reply.

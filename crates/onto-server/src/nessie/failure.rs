@@ -1,7 +1,7 @@
 //! Errors, in the body that Nessie's clients turn into their exceptions.
 
 use axum::http::header::WWW_AUTHENTICATE;
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Json, Response};
 use onto_gateway::http_status;
 use onto_model::{Error, ErrorKind};
@@ -34,6 +34,12 @@ impl Failure {
     pub fn conflicts(error: Error, conflicts: &[Value]) -> Self {
         let details = json!({"type": "REFERENCE_CONFLICTS", "conflicts": conflicts});
         Self { details: Some(details.into()), ..error.with_kind(ErrorKind::Conflict).into() }
+    }
+
+    /// Leaves out the details unless the client has said that it knows them.
+    pub fn for_client(self, headers: &HeaderMap) -> Self {
+        let spec = headers.get("nessie-client-spec").and_then(|spec| spec.to_str().ok()?.parse::<u32>().ok());
+        Self { details: self.details.filter(|_| spec.is_some_and(|spec| spec >= 2)), ..self }
     }
 }
 

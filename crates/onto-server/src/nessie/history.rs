@@ -38,18 +38,17 @@ pub(super) fn log(call: &Call, spelled: &Spelled) -> Answer {
     })?)
 }
 
+/// Nessie allows no blank message.
 pub(super) fn commit_meta(commit: &Commit) -> Value {
     let time = commit.time.to_rfc3339_opts(SecondsFormat::Micros, true);
     json!({
         "hash": commit.id,
         "committer": commit.author,
-        "author": commit.author,
         "authors": [commit.author],
         "allSignedOffBy": [],
-        "message": commit.message,
+        "message": if commit.message.trim().is_empty() { "No message" } else { commit.message.as_str() },
         "commitTime": time,
         "authorTime": time,
-        "properties": {},
         "allProperties": {},
         "parentCommitHashes": commit.parents,
     })

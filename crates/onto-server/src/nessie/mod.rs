@@ -50,7 +50,8 @@ impl Call<'_> {
 }
 
 async fn serve(State(gateway): State<Gateway>, request: Request) -> Response {
-    answer(gateway, request).await.map(Json).into_response()
+    let headers = request.headers().clone();
+    answer(gateway, request).await.map(Json).map_err(|failure| failure.for_client(&headers)).into_response()
 }
 
 async fn answer(gateway: Gateway, request: Request) -> Answer {
