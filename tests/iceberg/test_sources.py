@@ -161,22 +161,61 @@ def test_a_struct_whose_fields_moved_is_refused_not_misread(main, catalog, run):
     assert own_rows(main) == [{"id": 1, "name": None}]
 
 
-def test_equality_deletes_are_refused(main, people, run, tmp_path, monkeypatch):
-    path = tmp_path / "deletes.parquet"
-    pq.write_table(pa.table([[2]], pa.schema([pa.field("id", pa.int64(), metadata={"PARQUET:field_id": "1"})])), path)
+def add_deletes(table, path, columns, ids, **entry):
+    """Commits a delete file that has these columns, with these field ids."""
+    data = pa.table(columns)
+    fields = [field.with_metadata({"PARQUET:field_id": str(id)}) for field, id in zip(data.schema, ids, strict=True)]
+    pq.write_table(data.cast(pa.schema(fields)), path)
     where = {"file_path": str(path), "file_format": FileFormat.PARQUET, "file_size_in_bytes": path.stat().st_size}
-    deletes = DataFile.from_args(
-        content=DataFileContent.EQUALITY_DELETES, partition=Record(), record_count=1, equality_ids=[1], **where
-    )
-    deletes.spec_id = 0
+    deletes = DataFile.from_args(record_count=len(data), **where, **entry)
+    deletes.spec_id = table.spec().spec_id
     # PyIceberg writes only data manifests, which differ from delete manifests in these two marks.
     marks = ManifestWriterV2._meta.fget
-    monkeypatch.setattr(ManifestWriterV2, "content", lambda _: ManifestContent.DELETES)
-    monkeypatch.setattr(ManifestWriterV2, "_meta", property(lambda self: {**marks(self), "content": "deletes"}))
-    with people.transaction() as tx, tx.update_snapshot().fast_append() as append:
-        append.append_data_file(deletes)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ManifestWriterV2, "content", lambda _: ManifestContent.DELETES)
+        patch.setattr(ManifestWriterV2, "_meta", property(lambda self: {**marks(self), "content": "deletes"}))
+        with table.transaction() as tx, tx.update_snapshot().fast_append() as append:
+            append.append_data_file(deletes)
+
+
+def test_equality_deletes_are_refused(main, people, run, tmp_path):
+    entry = {"content": DataFileContent.EQUALITY_DELETES, "partition": Record(), "equality_ids": [1]}
+    add_deletes(people, tmp_path / "deletes.parquet", {"id": [2]}, [1], **entry)
     define(main, name="string", town="string")
     assert "equality deletes" in run(status=1) and main.count("Thing") == 0
+
+
+@pytest.mark.parametrize("widened", [False, True])
+def test_deletes_in_a_partition_never_go_unnoticed(main, catalog, run, tmp_path, widened):
+    data = pa.table({"id": [1, 2], "year": pa.array([2026, 2026], pa.int32())})
+    table = catalog.create_table("crm.people", data.schema)
+    table.update_spec().add_identity("year").commit()
+    table.append(data)
+    [task] = table.scan().plan_files()
+    define(main, year="int")
+    if widened:
+        table.update_schema().update_column("year", LongType()).commit()
+        run()
+    columns = {"file_path": [task.file.file_path], "pos": [0]}
+    entry = {"content": DataFileContent.POSITION_DELETES, "partition": Record(2026)}
+    add_deletes(table, tmp_path / "deletes.parquet", columns, [2147483546, 2147483545], **entry)
+    assert table.scan().to_arrow()["id"].to_pylist() == [2]
+    said = run(status=int(widened))
+    assert "partition field year" in said if widened else own_rows(main) == [{"id": 2, "year": 2026}]
+
+
+def test_a_columns_default_fills_older_files_or_is_refused(main, people, run, tmp_path):
+    metadata = json.loads(people.metadata.model_dump_json()) | {"last-column-id": 6}
+    tags = {"type": "list", "element-id": 6, "element": "string", "element-required": False}
+    metadata["schemas"][0]["fields"] += [
+        {"id": 4, "name": "tier", "type": "string", "required": False, "initial-default": "basic"},
+        {"id": 5, "name": "tags", "type": tags, "required": False, "initial-default": ["new"]},
+    ]
+    (tmp_path / "metadata.json").write_text(json.dumps(metadata | {"format-version": 3, "next-row-id": 0}))
+    define(main, name="string", town="string", tier="string", tags="list<string>")
+    assert "column tags" in run(path="metadata.json", status=1)
+    run(path="metadata.json", columns=["id", "tier"])
+    assert [row["tier"] for row in own_rows(main)] == ["basic"] * 4
 
 
 def test_a_missing_file_fails_the_run_and_deletes_nothing(main, people, run):

@@ -1,12 +1,17 @@
-//! Refusing the data files that the `iceberg` crate would read wrongly.
+//! Refusing the files that the `iceberg` crate would read wrongly.
 //!
 //! It gives null for a column whose stored type it does not expect, matches the fields of a struct by their place,
-//! and takes the columns of a file with no ids by their place too.
+//! and takes the columns of a file with no ids by their place too. It also misses the deletes of a partition whose
+//! type has changed, and the default of a nested column.
 
 use arrow::datatypes::{DataType, Field, TimeUnit};
 use iceberg::io::FileIO;
 use iceberg::scan::FileScanTask;
-use iceberg::spec::{DataContentType, DataFileFormat, NestedField, NestedFieldRef, PrimitiveType, Type};
+use iceberg::spec::{
+    DataContentType, DataFileFormat, ManifestContentType, NestedField, NestedFieldRef, PartitionField, PrimitiveType,
+    TableMetadata, Type,
+};
+use iceberg::table::Table;
 use onto_model::{Error, Result};
 use parquet::arrow::{PARQUET_FIELD_ID_META_KEY, parquet_to_arrow_schema};
 use parquet::basic::Type as PhysicalType;
@@ -18,9 +23,30 @@ use super::explain;
 
 const REWRITE: &str = "have the table's own engine rewrite its files, as Spark's rewrite_data_files does";
 
+/// Checks that each delete file of the current snapshot will be matched with its data files.
+pub(super) async fn check_deletes(table: &Table) -> Result<()> {
+    let metadata = table.metadata();
+    let Some(snapshot) = metadata.current_snapshot() else { return Ok(()) };
+    for manifest in table.manifest_list_reader(snapshot).load().await.map_err(explain)?.entries() {
+        if manifest.content == ManifestContentType::Deletes
+            && (manifest.has_added_files() || manifest.has_existing_files())
+            && let Some(spec) = metadata.partition_spec_by_id(manifest.partition_spec_id)
+            && let Some(field) = spec.fields().iter().find(|field| has_changed_type(metadata, field))
+        {
+            let why = format!("it has delete files, and the type of its partition field {} has changed", field.name);
+            return Err(Error::invalid(why).with_hint(REWRITE));
+        }
+    }
+    Ok(())
+}
+
 /// Checks that one data file, with its deletes, gives these columns as they are.
 pub(super) async fn check(files: &FileIO, task: &FileScanTask, columns: &[NestedFieldRef]) -> Result<()> {
     let refuse = |why: String| Error::invalid(format!("{} {why}", task.data_file_path())).with_hint(REWRITE);
+    let refuse_column = |column: &NestedField, why: &str| {
+        Error::invalid(format!("the column {} cannot be read: {} {why}", column.name, task.data_file_path()))
+            .with_hint(format!("leave it out with `columns`, or {REWRITE}"))
+    };
     if task.data_file_format() != DataFileFormat::Parquet {
         return Err(refuse(format!("is {}, and only Parquet is read", task.data_file_format())));
     }
@@ -34,20 +60,29 @@ pub(super) async fn check(files: &FileIO, task: &FileScanTask, columns: &[Nested
     if !has_ids && mapping.is_none() {
         return Err(refuse("has no field ids, and the table has no name mapping".into()));
     }
+    let mut absent: Vec<_> = columns.iter().collect();
     for (field, raw) in schema.fields().iter().zip(stored.root_schema().get_fields()) {
         let mapped = || mapping?.iter().find(|mapped| mapped.names().contains(field.name()))?.field_id();
         let id = if has_ids { id_of(field) } else { mapped() };
         let Some(column) = columns.iter().find(|column| Some(column.id) == id) else { continue };
+        absent.retain(|other| other.id != column.id);
         let is_old_timestamp = raw.is_primitive()
             && raw.get_physical_type() == PhysicalType::INT96
             && matches!(*column.field_type, Type::Primitive(PrimitiveType::Timestamp | PrimitiveType::Timestamptz));
         if !is_old_timestamp && !fits(field.data_type(), &column.field_type) {
-            let error =
-                refuse(format!("stores the column {} in an earlier or other form than the table's", column.name));
-            return Err(error.with_hint(format!("leave it out with `columns`, or {REWRITE}")));
+            return Err(refuse_column(column, "stores it in an earlier or other form than the table's"));
         }
     }
-    Ok(())
+    match absent.iter().find(|column| column.initial_default.is_some() && !column.field_type.is_primitive()) {
+        Some(column) => Err(refuse_column(column, "lacks it, and the default of a nested column is not supported")),
+        None => Ok(()),
+    }
+}
+
+fn has_changed_type(metadata: &TableMetadata, field: &PartitionField) -> bool {
+    let sources = metadata.schemas_iter().filter_map(|schema| schema.field_by_id(field.source_id));
+    let mut types = sources.filter_map(|source| field.transform.result_type(&source.field_type).ok());
+    types.next().is_some_and(|first| types.any(|other| other != first))
 }
 
 async fn stored_schema(files: &FileIO, task: &FileScanTask) -> Result<SchemaDescPtr> {

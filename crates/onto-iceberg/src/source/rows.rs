@@ -75,6 +75,7 @@ fn chosen_columns(table: &Table, names: Option<&[String]>) -> Result<Vec<NestedF
 
 /// Every file is known before any is read, so that a delete manifest that fails cannot go unnoticed.
 async fn plan(table: Table, columns: Arc<[NestedFieldRef]>) -> Result<Vec<FileScanTask>> {
+    fit::check_deletes(&table).await?;
     // The library takes a file's columns by their place if their number and types match. One more makes it use ids.
     let names = columns.iter().map(|column| column.name.as_str()).chain([RESERVED_COL_NAME_FILE]);
     let scan = table.scan().select(names).build().map_err(explain)?;

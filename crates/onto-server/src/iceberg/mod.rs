@@ -14,7 +14,6 @@ use axum::{Json, Router};
 use onto_gateway::Gateway;
 use onto_model::Error;
 use onto_model::records::Role;
-use onto_service::Service;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -60,15 +59,12 @@ async fn config(
         .caller(&headers)?
         .run(|store, _| {
             let name = query.map_err(request::malformed)?.0.warehouse.filter(|name| !name.is_empty());
-            match name {
-                Some(name) => Ok(store.open_world(&name)?.core(Role::Reader)?.id().to_owned()),
-                None => match &store.worlds()?[..] {
-                    [only] => Ok(only.id.clone()),
-                    _ => {
-                        Err(Error::invalid("no warehouse was given").with_hint("set warehouse to the name of a world"))
-                    }
-                },
-            }
+            let unnamed = || Error::invalid("no warehouse was given").with_hint("set warehouse to the name of a world");
+            let world = match name {
+                Some(name) => store.open_world(&name)?,
+                None => store.only_world()?.ok_or_else(unnamed)?,
+            };
+            Ok(world.core(Role::Reader)?.id().to_owned())
         })
         .await;
     let prefix = found.map_err(Failure::missing("NoSuchWarehouseException"))?;
