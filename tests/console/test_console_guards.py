@@ -87,6 +87,14 @@ def test_a_wrong_token_or_a_forged_form_starts_no_session(server, store):
     assert Client(server.address, "not-a-token").get("/").status == 401
 
 
+@pytest.mark.parametrize("planted", ["a%3B%20Domain%3Dexample.org", "a%0D%0Ab", "a"])
+def test_a_cookie_that_the_console_did_not_make_is_replaced(server, planted):
+    client = Client(server.address)
+    name = client.get("/sign-in").headers["Set-Cookie"].split("=")[0]
+    reply = client.get("/sign-in", Cookie=f"{name}={planted}")
+    assert reply.status == 200 and len(client.headers["Cookie"].removeprefix(f"{name}=")) == 64
+
+
 def test_a_session_ends_with_its_token_and_at_sign_out(server, store):
     token, revoked = store.create_token("ada", "reader"), Client(server.address)
     revoked.sign_in(token.secret)

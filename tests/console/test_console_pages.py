@@ -128,6 +128,16 @@ def test_a_merge_that_would_break_a_constraint_says_so(writer, world, main):
     assert writer.submit(page, "Merge into main").status == 422
 
 
+def test_a_scenario_whose_source_was_deleted_can_be_discarded(writer, world):
+    world.create_branch("work")
+    plan = world.create_scenario("plan", source="work")
+    world.delete_branch("work")
+    page = writer.get(address(world, "/scenario", name=plan.name))
+    assert page.status == 200 and writer.get(page.link("Review it against another branch")).status == 200
+    assert writer.submit(page, "Discard scenario").status == 303
+    assert [branch.name for branch in world.branches()] == ["main"]
+
+
 def test_names_and_keys_may_be_any_text(writer, store):
     kind, key, value = '客户 "A/B"', "part?&#", "it's $x; --"
     properties = {key: "string", "day": "date", value: "int"}

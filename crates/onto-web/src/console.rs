@@ -11,7 +11,9 @@ use onto_model::{Error, Result};
 use crate::arrival::Arrival;
 use crate::layout::{self, Section};
 use crate::link::Link;
-use crate::pages::{commit, data, entity, overview, review, reviews, scenario, scenarios, sql, transforms, worlds};
+use crate::pages::{
+    commit, data, download, entity, overview, review, reviews, scenario, scenarios, sql, transforms, worlds,
+};
 use crate::sessions::Sessions;
 use crate::visit::{Reply, Visit};
 use crate::{assets, guard, sign_in};
@@ -67,7 +69,7 @@ impl Console {
             .route("/worlds/{world}/transforms", page(Transforms, transforms::show))
             .route("/worlds/{world}/transforms/run", action(Transforms, transforms::run))
             .route("/worlds/{world}/sql", page(Sql, sql::show))
-            .route("/worlds/{world}/sql.csv", get(sql::download))
+            .route("/worlds/{world}/sql.csv", get(download::csv))
             .fallback(async || layout::failure(&Error::not_found("there is no page at this address")))
             .layer(DefaultBodyLimit::max(FORM_BYTES))
             .layer(middleware::from_fn_with_state(self.clone(), guard::protect))

@@ -3,6 +3,8 @@
 //! A request passes `guard`, becomes an `Arrival`, and is answered by a function in `pages` that runs as the
 //! visitor through the gateway. So the service decides what each role and tenant may see and do.
 
+#![warn(missing_docs)]
+
 mod arrival;
 mod assets;
 mod console;

@@ -7,6 +7,7 @@ use onto_model::{Error, Result};
 use parking_lot::Mutex;
 
 const LIFETIME: Duration = Duration::from_secs(12 * 60 * 60);
+const ID_BYTES: usize = 32;
 /// Signing in once more with the same token ends its oldest session.
 const SESSIONS_PER_TOKEN: usize = 64;
 
@@ -79,9 +80,14 @@ impl Sessions {
 
 /// 256 random bits, as text.
 pub fn random_id() -> Result<String> {
-    let mut bytes = [0; 32];
+    let mut bytes = [0; ID_BYTES];
     getrandom::fill(&mut bytes).map_err(|cause| Error::internal(format!("no random numbers: {cause}")))?;
     Ok(hex::encode(bytes))
+}
+
+/// Whether [`random_id`] could have made this.
+pub fn is_id(text: &str) -> bool {
+    hex::decode_to_slice(text, &mut [0; ID_BYTES]).is_ok()
 }
 
 /// The token in the forms of whoever holds `secret`. Another site cannot read the secret, so it cannot make this.

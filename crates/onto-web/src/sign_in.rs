@@ -14,14 +14,17 @@ use crate::arrival::Arrival;
 use crate::layout::{self, Frame, Page};
 use crate::link::{Link, is_local_path};
 use crate::params::Params;
-use crate::sessions::{Credential, check_form_token, form_token, random_id};
+use crate::sessions::{Credential, check_form_token, form_token, is_id, random_id};
 use crate::{Console, guard, parts};
 
 /// The id in the request's cookie. Before sign-in it names no session, and only vouches for the form.
+///
+/// It is sent back in a header, and any other server on this host can set it, so other text counts as no cookie.
 pub fn cookie_id(console: &Console, request: &Parts) -> Option<String> {
     CookieJar::from_headers(&request.headers)
         .get(&cookie_name(console, request))
         .map(|cookie| cookie.value().to_owned())
+        .filter(|id| is_id(id))
 }
 
 /// Leads to the sign-in form, and from there to `next`.

@@ -2,11 +2,13 @@
 
 pub mod commit;
 pub mod data;
+pub mod download;
 pub mod entity;
 mod filters;
 pub mod overview;
 pub mod review;
 pub mod reviews;
+mod runs;
 pub mod scenario;
 pub mod scenarios;
 pub mod sql;

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use onto_gateway::http_status;
 use onto_model::merge::{MergeOptions, MergeOutcome, Resolution};
 use onto_model::records::{BranchInfo, BranchKind};
-use onto_model::{CommitId, Error, ErrorKind, Result};
+use onto_model::{CommitId, ErrorKind, Result};
 use onto_service::{MAIN, Review, RunOptions, Scenarios, Versions};
 
 use crate::layout::Page;

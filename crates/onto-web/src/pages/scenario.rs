@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use onto_model::records::{Scenario, ScenarioStatus};
-use onto_model::{Error, Result};
+use onto_model::{Error, ErrorKind, Result};
 use onto_service::{Baseline, Scenarios, Transforms, Versions};
 
 use super::{review, transforms};
@@ -15,7 +15,11 @@ use crate::visit::{Reply, Visit};
 /// The page.
 pub fn show(visit: &Visit) -> Result<Reply> {
     let scenario = open_scenario(visit)?;
-    let (head, target) = (visit.world.branch(&scenario.branch)?.head, visit.world.branch(&scenario.source)?.head);
+    let head = visit.world.branch(&scenario.branch)?.head;
+    let target = match visit.world.branch(&scenario.source) {
+        Err(error) if error.kind == ErrorKind::NotFound => return without_source(visit, &scenario),
+        source => source?.head,
+    };
     let review_link =
         review::fixed_link(visit, Sides { source: &scenario.branch, target: &scenario.source }, head, target);
     let review = visit.world.review(head, target)?;
@@ -61,6 +65,18 @@ pub fn discard(visit: &Visit) -> Result<Reply> {
     let scenario = open_scenario(visit)?;
     visit.world.discard_scenario(&scenario.branch)?;
     Reply::done(visit.link("/scenarios"), format!("Discarded {}.", scenario.name))
+}
+
+/// With its source deleted a scenario cannot be applied, but it can be merged elsewhere or discarded.
+fn without_source(visit: &Visit, scenario: &Scenario) -> Result<Reply> {
+    let next_step = html! {
+        a href=(review::link(visit, &scenario.branch)) { "Review it against another branch" } ", or discard it."
+    };
+    let body = html! {
+        (heading(&scenario.name, &scenario.description, discard_menu(visit, scenario)))
+        section.panel { (empty(&format!("Its source, {}, has been deleted", scenario.source), next_step)) }
+    };
+    Reply::page(format!("Scenario {}", scenario.name), body)
 }
 
 fn open_scenario(visit: &Visit) -> Result<Scenario> {
@@ -127,7 +143,7 @@ fn discard_menu(visit: &Visit, scenario: &Scenario) -> Markup {
             &visit.link("/scenario/discard").with("name", &scenario.branch),
             html! {
                 div.stack {
-                    p { "Its changes are thrown away, and " b { (scenario.source) } " stays as it is." }
+                    p { "Its changes are thrown away. No other branch is touched." }
                     button.button.danger { "Discard scenario" }
                     (visit.unless_writer("Discarding"))
                 }

@@ -1,17 +1,10 @@
-//! Queries at any ref, shown as a table or downloaded as CSV. They run on a snapshot, which refuses writes.
+//! Queries at any ref, shown as a table. They run on a snapshot, which refuses writes.
 
-use std::io::{self, Write};
-use std::sync::mpsc::{SyncSender, sync_channel};
-
-use axum::body::Body;
-use axum::http::header;
-use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 use onto_gateway::http_status;
-use onto_model::{Error, Result};
-use onto_service::{Batches, ExportOptions, Query, identifier, rows_of, write_to};
+use onto_model::Result;
+use onto_service::{Query, identifier, rows_of};
 
-use crate::arrival::Arrival;
 use crate::layout::Page;
 use crate::parts::at::At;
 use crate::parts::{empty, heading, panel, problem, table, text};
@@ -69,25 +62,6 @@ pub fn show(visit: &Visit) -> Result<Reply> {
     }))
 }
 
-/// The whole result, streamed. If the query fails midway, the download breaks off and is not taken for whole.
-pub async fn download(arrival: Arrival) -> Response {
-    let request = arrival.clone();
-    let chunks = arrival.caller.stream(move |store, monitor, send| {
-        let visit = request.visit(store, monitor)?;
-        let mut rows = At::read(&visit)?.snapshot.sql(&Query::new(visit.params.required("q")?), monitor)?;
-        // Most failures come with the first batch, while there is still time for an error page.
-        let first = rows.next().transpose()?;
-        write_csv(Batches::new(rows.schema(), first.map(Ok).into_iter().chain(rows)), send)
-    });
-    let headers = [
-        (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
-        (header::CONTENT_DISPOSITION, "attachment; filename=\"query.csv\""),
-    ];
-    chunks
-        .await
-        .map_or_else(|error| arrival.refuse(&error), |chunks| (headers, Body::from_stream(chunks)).into_response())
-}
-
 fn result(visit: &Visit, at: &At, sql: &str) -> Result<Markup> {
     let batches = at.snapshot.sql(&Query::new(sql), &visit.monitor)?;
     let (columns, mut rows) = (batches.schema(), Vec::new());
@@ -125,9 +99,9 @@ fn result(visit: &Visit, at: &At, sql: &str) -> Result<Markup> {
                     @for row in rows.iter().take(SHOWN_ROWS) {
                         tr {
                             @for ((field, value), places) in columns.fields().iter().zip(row).zip(&places) {
-                        td.number[field.data_type().is_numeric()] data-pad=[table::padding(value, *places)] {
-                            (text::value(value, CELL_CHARACTERS))
-                        }
+                                td.number[field.data_type().is_numeric()] data-pad=[table::padding(value, *places)] {
+                                    (text::value(value, CELL_CHARACTERS))
+                                }
                             }
                         }
                     }
@@ -135,27 +109,4 @@ fn result(visit: &Visit, at: &At, sql: &str) -> Result<Markup> {
             },
         ),
     ))
-}
-
-/// The writer needs a sink that can cross threads, which `send` cannot, so it gets a thread and a channel.
-fn write_csv(rows: Batches, send: &mut dyn FnMut(Vec<u8>) -> Result<()>) -> Result<()> {
-    let (sender, chunks) = sync_channel(1);
-    let options = ExportOptions { escape_formulas: true, ..ExportOptions::default() };
-    std::thread::scope(|scope| {
-        let writer = scope.spawn(move || write_to(&mut Chunks(sender), rows.into_reader(), &options));
-        chunks.into_iter().try_for_each(send)?;
-        writer.join().map_err(|_| Error::internal("writing the CSV failed"))?.map(drop)
-    })
-}
-
-struct Chunks(SyncSender<Vec<u8>>);
-
-impl Write for Chunks {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.send(bytes.to_vec()).map(|()| bytes.len()).map_err(|_| io::ErrorKind::BrokenPipe.into())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }

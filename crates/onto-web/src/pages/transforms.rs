@@ -1,23 +1,22 @@
-//! The transforms that the server hosts: their graph, their runs, and running them now.
+//! The transforms that the server hosts: their graph, and running them now.
 
 use std::sync::Arc;
 
 use maud::{Markup, html};
 use onto_model::Result;
-use onto_model::records::{RunMode, RunRecord, RunStatus};
+use onto_model::records::{RunMode, RunStatus};
 use onto_service::{Graph, RunOptions, Status, Transform, TransformResult, Transforms};
 
+use super::runs;
 use crate::draw::diagram::{self, Arrow, Node};
 use crate::link::Link;
 use crate::parts::at::At;
-use crate::parts::{Tone, empty, heading, pager, panel, problem, table, text};
+use crate::parts::{Tone, empty, heading, panel, problem, text};
 use crate::visit::{Reply, Visit};
 
-const PAGE_RUNS: usize = 20;
 /// How far back to look for a transform's last run on one branch.
 const SEARCHED_RUNS: usize = 50;
 const DRAWN_WRITES: usize = 3;
-const OUTPUT_CHARACTERS: usize = 20_000;
 
 /// One transform as it stands on the page's branch.
 struct Standing {
@@ -43,7 +42,7 @@ pub fn show(visit: &Visit) -> Result<Reply> {
     let body = html! {
         (heading("Transforms", "Code that derives values from other values.", at.picker(&visit.link("/transforms"))?))
         @match hosted(visit, &at) { Ok(panels) => { (panels) } Err(error) => { (problem(&error)) } }
-        (runs(visit, &at)?)
+        (runs::history(visit, &at)?)
     };
     Reply::page("Transforms", body)
 }
@@ -135,14 +134,12 @@ fn item(visit: &Visit, standing: &Standing, action: Option<&Link>) -> Markup {
         li {
             div.grow {
                 p {
-                    b { (spec.name) }
-                    " " (tone.badge(state)) " " @if let Some(schedule)
-                    = &spec.schedule { code.chip title="Schedule" { (schedule) } }
+                    b { (spec.name) } " " (tone.badge(state)) " "
+                    @if let Some(schedule) = &spec.schedule { code.chip title="Schedule" { (schedule) } }
                 }
                 p.muted.small {
-                    @if !spec.description.is_empty() {
-                        (spec.description) " · "
-                    } (text::sentence(&standing.status.reason))
+                    @if !spec.description.is_empty() { (spec.description) " · " }
+                    (text::sentence(&standing.status.reason))
                 }
                 @if let Some(failure) = &standing.failure {
                     p.small.ink.bad { (text::shorten(failure.lines().next().unwrap_or_default(), 300)) }
@@ -152,81 +149,6 @@ fn item(visit: &Visit, standing: &Standing, action: Option<&Link>) -> Markup {
                 (visit.form(&action.with("transform", &spec.name), html! {
                     button.button aria-label={ "Run now: " (spec.name) } { "Run now" }
                 }))
-            }
-        }
-    }
-}
-
-fn runs(visit: &Visit, at: &At) -> Result<Markup> {
-    let (only, range) = (visit.params.get("runs"), visit.params.page_range(PAGE_RUNS)?);
-    let all = visit.world.runs(only, range.end + 1)?;
-    let shown = all.get(range.start..range.end.min(all.len())).unwrap_or_default();
-    let aside = html! {
-        @if let Some(name) = only { a.chip.accent href=(at.link("/transforms")) title="Show all runs" { (name) " ×" } }
-        @else { "All branches" }
-    };
-    if all.is_empty() {
-        return Ok(panel(
-            "Runs",
-            aside,
-            empty(
-                "No runs yet",
-                html! { "Runs appear here whether they start on this page or with " code { "onto run" } "." },
-            ),
-        ));
-    }
-    Ok(panel(
-        "Runs",
-        aside,
-        html! {
-            (table::scrolling("Runs", "grid", html! {
-                thead {
-                    tr {
-                        @for name in ["Transform", "Result", "Branch", "Started", "Mode"] { th scope="col" { (name) } }
-                        @for name in ["Computed", "Changed", "Took"] { th.number scope="col" { (name) } }
-                    }
-                }
-                @for run in shown { (run_rows(visit, run)) }
-            }))
-            (pager(&at.link("/transforms").with_some("runs", only), &range, shown.len(), None, all.len() > range.end))
-        },
-    ))
-}
-
-fn run_rows(visit: &Visit, run: &RunRecord) -> Markup {
-    let changed = text::number(run.added + run.modified + run.deleted);
-    html! {
-        tbody.run {
-            tr {
-                th scope="row" { (run.transform) }
-                td {
-                    @match run.status {
-                        RunStatus::Success => { (Tone::Good.badge("Succeeded")) }
-                        RunStatus::Failed => { (Tone::Bad.badge("Failed")) }
-                        RunStatus::Running => { (Tone::Accent.badge("Running")) }
-                    }
-                }
-                td { (run.branch) }
-                td { (text::time(run.started_at)) }
-                td title=(run.reason) { (run.mode.as_str().replace('_', " ")) }
-                td.number { (text::number(run.processed_count)) }
-                td.number {
-                    @if let Some(commit) = run.commit { a href=(visit.commit_link(commit)) { (changed) } }
-                    @else { (changed) }
-                }
-                td.number { (format!("{:.2} s", run.duration_seconds)) }
-            }
-            @if run.error.is_some() || !run.output.is_empty() {
-                tr {
-                    td.log colspan="8" {
-                        @if let Some(error) = &run.error { pre.bad { (text::shorten(error, OUTPUT_CHARACTERS)) } }
-                        @if !run.output.is_empty() {
-                            details.past {
-                                summary { "Output" } pre.plain { (text::shorten(&run.output, OUTPUT_CHARACTERS)) }
-                            }
-                        }
-                    }
-                }
             }
         }
     }
