@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from pathlib import Path
 
 import grpc
@@ -182,6 +183,19 @@ def test_the_scheduler_finds_a_new_world_and_edited_code(hosting, folder):
     wait_for(lambda: labels(main) == {"on time"}, "a scheduled run")
     write_code(folder / "timed", label="on time")
     assert main.head.author == "scheduler"
+
+
+def test_the_scheduler_outlives_a_change_that_is_undone_at_once(tmp_path, folder):
+    main = with_items(ow.connect(tmp_path / "store"), "items", folder / "schema.toml")
+    write_code(tmp_path / "code", schedule="*/6 * * * * *")
+    with Server(tmp_path / "store", f"--transforms=items={tmp_path / 'code'}") as server:
+        wait_for(lambda: "is next due" in server.log(), "the scheduler to start")
+        # Long enough for one of the server's looks, and gone by the next.
+        (tmp_path / "code" / "_scratch.py").touch()
+        time.sleep(1.4)
+        (tmp_path / "code" / "_scratch.py").unlink()
+        main.sql("INSERT INTO Item (id) VALUES (3)")
+        wait_for(lambda: labels(main) == {"done"}, "a scheduled run")
 
 
 def test_pipelines_stream_and_a_killed_server_leaves_no_process(tmp_path, folder):

@@ -33,7 +33,15 @@ impl Hosted {
         let mut reported = None;
         while monitor.check().is_ok() {
             let term = Term { hosted: self, entry, store, basis: Basis::of(entry, store) };
-            let trouble = term.schedule(monitor).err().filter(|error| error.kind != ErrorKind::Cancelled);
+            let trouble = match term.schedule(monitor) {
+                // What it made way for may have been undone since, or have been a failed look at the store.
+                Ok(Ended::MadeWay) => {
+                    reported = None;
+                    continue;
+                }
+                Ok(Ended::NothingToSchedule) => None,
+                Err(error) => Some(error).filter(|error| error.kind != ErrorKind::Cancelled),
+            };
             if let Some(error) = trouble.as_ref().filter(|_| trouble != reported) {
                 let world = entry.world.to_string();
                 tracing::warn!(world, hint = error.hint, "transforms are not scheduled for now: {error}");
@@ -66,24 +74,32 @@ struct Term<'a> {
     basis: Basis,
 }
 
+enum Ended {
+    NothingToSchedule,
+    /// The scheduler found itself outdated, or was cancelled.
+    MadeWay,
+}
+
 impl Term<'_> {
     /// The world whose ticks this scheduler takes, and not one that has since been given its name.
     fn world(&self) -> Result<Arc<EmbeddedWorld>> {
         self.store.open_world(&self.basis.world.as_ref().map_err(Error::clone)?.0)
     }
 
-    fn schedule(&self, monitor: &Monitor) -> Result<()> {
+    fn schedule(&self, monitor: &Monitor) -> Result<Ended> {
         let world = self.world()?;
         let transforms = self.hosted.declared(&world, MAIN, monitor)?;
         if transforms.iter().all(|transform| transform.spec().schedule.is_none()) {
-            return Ok(());
+            return Ok(Ended::NothingToSchedule);
         }
         let options = ScheduleOptions { monitor: monitor.clone(), poll_interval: LOOK_EVERY, ..Default::default() };
         let name = self.entry.world.to_string();
         world.schedule(MAIN, &transforms, options, self, &mut |event| match event {
             ScheduleEvent::Failed { .. } | ScheduleEvent::Trouble { .. } => tracing::warn!(world = name, "{event}"),
             _ => tracing::info!(world = name, "{event}"),
-        })
+        })?;
+        // Code that is edited without pause should not have a process started as fast as can be.
+        pause(monitor).map(|()| Ended::MadeWay)
     }
 }
 
