@@ -38,6 +38,31 @@ def test_raising_halfway_shows_the_users_traceback(bank, unchanged):
         result.raise_for_status()
 
 
+def test_a_huge_error_is_not_copied_whole_to_every_other_result(bank):
+    def compute(self, ctx):
+        raise ValueError("start" + "x" * 1_000_000 + "end")
+
+    @WorldTransform(name="reading")
+    class Reading:
+        scores = Input("Customer", properties=["risk_score"])
+
+        def compute(self, ctx):
+            pass
+
+    results = bank.run_all([scoring(compute), Reading])
+    assert [len(result.error) < 100_000 for result in results] == [True, True]
+    assert all("ValueError: start" in result.error and result.error.endswith("end") for result in results)
+
+
+def test_a_via_that_doubles_the_routes_at_each_input_is_refused(main):
+    properties = {"id": "int", "boss": {"type": "int", "references": "Person"}}
+    main.apply_schema({"entity": {"Person": {"properties": properties}}})
+    chain = {f"step{n}": Input("Person", via=f"step{n - 1}" if n else "boss") for n in range(10)}
+    chained = WorldTransform(per="Person")(type("Chained", (), {**chain, "compute": lambda self, ctx: None}))
+    with pytest.raises(ow.TransformError, match="more than 256 routes"):
+        main.graph([chained])
+
+
 def test_a_score_of_101_is_refused_by_name(bank, unchanged):
     def compute(self, ctx):
         ctx.update(self.scores, "c1", {"risk_score": 50})

@@ -1,5 +1,7 @@
 //! The `onto` command. Each command reads its arguments, calls [`onto_service`], and reports.
 
+#![warn(missing_docs)]
+
 mod arguments;
 mod commands;
 mod context;

@@ -4,6 +4,8 @@
 //! A run *binds* the declaration to the schema, *plans* its work against the nearest checkpoint, computes it
 //! in *shards*, settles the *ownership* of what was written, and publishes everything in one step.
 
+#![warn(missing_docs)]
+
 mod binding;
 mod collection;
 mod context;

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 pub struct TransformSpec {
     /// Identifies the transform in checkpoints, commits and the run history.
     pub name: String,
+    /// What it is for.
     pub description: String,
     /// Named in the transform's commits. A new version forces a full run.
     pub version: String,
@@ -24,10 +25,13 @@ pub struct TransformSpec {
     pub per: Option<String>,
     /// The result depends on something outside the world, so every run is full.
     pub volatile: bool,
+    /// What to do if the branch moves during a run.
     pub on_conflict: OnConflict,
     /// The largest share of existing entities that a run may delete or overwrite.
     pub max_change_ratio: Option<f64>,
+    /// All that it may read.
     pub inputs: Vec<Input>,
+    /// All that it may write.
     pub outputs: Vec<Output>,
 }
 

@@ -15,11 +15,13 @@ use crate::{Graph, Transform, lineup};
 /// Whether one transform would run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Status {
+    /// The transform's name.
     pub transform: String,
     /// It has work to do, or may have once a stale transform upstream has run.
     pub stale: bool,
     /// How it would run now, before anything upstream does.
     pub mode: RunMode,
+    /// Why it is stale, or why not.
     pub reason: String,
     /// It is stale whatever the data: it has no inputs or no fingerprint, is volatile, or reads the clock.
     pub always: bool,

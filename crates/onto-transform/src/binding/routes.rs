@@ -7,6 +7,9 @@ use onto_model::{EntityType, Error, PropertyId, Result};
 use super::BoundInput;
 use crate::Input;
 
+/// Each input along a chain of `via` can double their number, and every shard walks them all.
+const MOST_ROUTES: usize = 256;
+
 /// A join between two types: the rows of `to` whose `to_property` equals the `from_property` of a row of `from`.
 #[derive(Clone, Debug)]
 pub(crate) struct Hop {
@@ -93,10 +96,16 @@ pub(super) fn assign(per: &Arc<EntityType>, declared: &[Input], inputs: &mut [Bo
             waiting.push((declared, input));
         }
     }
+    let mut total = 0;
     loop {
         let mut found = Vec::new();
         for (declared, input) in &mut waiting {
             input.routes = choose(declared, &steps(&reached, &input.entity))?;
+            total += input.routes.len();
+            if total > MOST_ROUTES {
+                return Err(Error::invalid(format!("the inputs are narrowed along more than {MOST_ROUTES} routes"))
+                    .with_hint("name fewer references with `via`, or read an input with `whole`"));
+            }
             if !input.routes.is_empty() {
                 let (name, entity) = (input.name.clone(), input.entity.clone());
                 found.push(Reached { name, entity, routes: input.routes.clone() });

@@ -14,8 +14,11 @@ use crate::writes::{Verb, Writes, check_columns};
 /// How many writes a call of `compute` has made so far, whether or not they change anything.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ChangeSummary {
+    /// Entities created, or set by key.
     pub created: u64,
+    /// Entities updated.
     pub updated: u64,
+    /// Entities and links deleted.
     pub deleted: u64,
     /// Links created.
     pub relationships: u64,

@@ -6,9 +6,9 @@ mod lineage;
 use std::collections::BTreeSet;
 
 use onto_model::{Error, PropertyId, Result, Schema};
-use petgraph::algo::{astar, has_path_connecting};
+use petgraph::algo::astar;
 use petgraph::graphmap::DiGraphMap;
-use petgraph::visit::{Bfs, Walker};
+use petgraph::visit::{Bfs, Reversed, Walker};
 use serde::{Deserialize, Serialize};
 
 use crate::TransformSpec;
@@ -30,16 +30,22 @@ pub struct Graph {
 /// A transform with the properties that it reads and writes, as `Type.property`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Node {
+    /// The transform's name.
     pub name: String,
+    /// What it reads, or may read.
     pub reads: Vec<String>,
+    /// What it writes.
     pub writes: Vec<String>,
 }
 
 /// What `from` writes and `to` reads.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edge {
+    /// The writer's name.
     pub from: String,
+    /// The reader's name.
     pub to: String,
+    /// As `Type.property`.
     pub properties: Vec<String>,
 }
 
@@ -74,25 +80,20 @@ impl Graph {
     }
 
     fn refuse_clashes(&self) -> Result<()> {
-        for (first, second) in self.pairs().filter(|(first, second)| first < second) {
+        let writes: Vec<_> = self.bindings.iter().map(Binding::writes).collect();
+        let count = writes.len();
+        for (first, second) in (0..count).flat_map(|a| (a + 1..count).map(move |b| (a, b))) {
             let (a, b) = (self.name(first), self.name(second));
             if a == b {
                 return Err(Error::transform(format!("two transforms are named '{a}'")).with_hint("rename one"));
             }
-            let both = &self.bindings[first].writes() & &self.bindings[second].writes();
+            let both = &writes[first] & &writes[second];
             if !both.is_empty() {
                 return Err(Error::transform(format!("'{a}' and '{b}' both write {}", self.names(&both).join(", ")))
                     .with_hint("a property has one writer: list the properties of each output"));
             }
         }
         Ok(())
-    }
-
-    /// Every ordered pair, those in the order given first.
-    fn pairs(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
-        let count = self.bindings.len();
-        let forward = (0..count).flat_map(move |a| (a + 1..count).map(move |b| (a, b)));
-        forward.clone().chain(forward.map(|(a, b)| (b, a)))
     }
 
     fn connect(
@@ -103,18 +104,39 @@ impl Graph {
     ) -> Result<()> {
         let writes: Vec<_> = self.bindings.iter().map(writes).collect();
         let reads: Vec<_> = self.bindings.iter().map(reads).collect();
-        for (writer, reader) in self.pairs() {
-            let mut shared = &writes[writer] & &reads[reader];
-            if shared.is_empty() {
-                continue;
-            }
-            if !has_path_connecting(&self.edges, reader, writer, None) {
-                shared.extend(self.edges.edge_weight(writer, reader).into_iter().flatten());
-                self.edges.add_edge(writer, reader, shared);
-            } else if declared {
-                return Err(self.cycle(writer, reader, &shared));
+        // Edges in the order given go first. One out of a node leaves what is above that node as it was, and one
+        // into it what is below, so a single walk finds every edge of a row that would close a cycle.
+        for (writer, written) in writes.iter().enumerate() {
+            let upwards = Reversed(&self.edges);
+            let above: BTreeSet<_> = Bfs::new(upwards, writer).iter(upwards).collect();
+            for (reader, read) in reads.iter().enumerate().skip(writer + 1) {
+                self.join((writer, reader), written & read, above.contains(&reader), declared)?;
             }
         }
+        for (reader, read) in reads.iter().enumerate() {
+            let below: BTreeSet<_> = self.below(reader).collect();
+            for (writer, written) in writes.iter().enumerate().skip(reader + 1) {
+                self.join((writer, reader), written & read, below.contains(&writer), declared)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn join(
+        &mut self,
+        (writer, reader): (usize, usize),
+        mut shared: Properties,
+        closes_cycle: bool,
+        declared: bool,
+    ) -> Result<()> {
+        if shared.is_empty() {
+            return Ok(());
+        }
+        if closes_cycle {
+            return if declared { Err(self.cycle(writer, reader, &shared)) } else { Ok(()) };
+        }
+        shared.extend(self.edges.edge_weight(writer, reader).into_iter().flatten());
+        self.edges.add_edge(writer, reader, shared);
         Ok(())
     }
 

@@ -12,6 +12,7 @@ use super::options::Limits;
 use super::step::Step;
 use super::{Runner, TransformResult};
 use crate::binding::Binding;
+use crate::job::shortened;
 use crate::{OnConflict, Transform};
 
 pub(super) struct Attempt<'a> {
@@ -87,8 +88,10 @@ impl<'a> Attempt<'a> {
 
     /// Fails every step that had work, since none of it lands. Only a cancellation comes back as an error.
     pub fn abandon(mut self, (culprit, error): Failure) -> Result<Vec<TransformResult>> {
-        let error = self.limits.monitor.check().err().unwrap_or(error);
-        let blamed = culprit.map(|culprit| self.results[culprit].transform.clone());
+        let mut error = self.limits.monitor.check().err().unwrap_or(error);
+        // Every result quotes it, and a server's client chooses both its length and their number.
+        (error.message, error.hint) = (shortened(error.message), error.hint.map(shortened));
+        let blamed = culprit.map(|culprit| shortened(self.results[culprit].transform.clone()));
         for (number, result) in self.results.iter_mut().enumerate() {
             let was_reached = culprit.is_none_or(|culprit| number <= culprit);
             match &blamed {

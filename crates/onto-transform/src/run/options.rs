@@ -16,16 +16,19 @@ pub struct RunOptions {
     pub full: bool,
     /// How many processes compute shards. By default all cores do, once a sample shows that it pays.
     pub workers: Option<usize>,
+    /// What to do if the branch moves meanwhile.
     pub on_conflict: Option<OnConflict>,
     /// Compute and validate, give the diff, and land nothing.
     pub dry_run: bool,
     /// Fail unless a second, full run that is sharded differently gives the same result.
     pub verify: bool,
+    /// The largest share of existing entities that the run may delete or overwrite.
     pub max_change_ratio: Option<f64>,
     /// Covers every transform of the run, and its retries.
     pub timeout: Option<Duration>,
     /// The author of the commits.
     pub author: String,
+    /// Hears of progress, and cancels the run.
     #[serde(skip)]
     pub monitor: Monitor,
     /// The number of `per` entities in a shard. By default it follows the memory budget.

@@ -17,9 +17,13 @@ use crate::job::shortened;
 /// One transform's part in a run.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct TransformResult {
+    /// The transform's name.
     pub transform: String,
+    /// Its declared version.
     pub version: String,
+    /// Its id in the history of runs.
     pub run_id: String,
+    /// Whether it succeeded.
     pub status: RunStatus,
     /// The temporary branch, gone by now. Empty if nothing was computed.
     pub branch: String,
@@ -27,13 +31,17 @@ pub struct TransformResult {
     pub commit: Option<Arc<Commit>>,
     /// What it changed or, in a dry run, would change.
     pub changes: Vec<TypeChange>,
+    /// Why it failed, if it did.
     pub error: Option<Error>,
+    /// How much it had to compute.
     pub mode: RunMode,
     /// Why it ran in that mode.
     pub reason: String,
     /// The `per` entities computed; without `per`, the distinct entities written to, changed or not.
     pub processed_count: u64,
+    /// When its turn came.
     pub started_at: DateTime<Utc>,
+    /// How long it took to plan, compute and validate.
     pub duration: Duration,
     /// What its code logged.
     pub output: String,

@@ -10,11 +10,20 @@ use serde::{Deserialize, Serialize};
 #[serde(tag = "cause", rename_all = "snake_case")]
 pub enum Cause {
     /// One tick of its schedule fell due.
-    Tick { due: DateTime<Utc> },
-    /// Several ticks passed with no run, the first of them at `since`.
-    CatchUp { since: DateTime<Utc> },
+    Tick {
+        /// The tick's time.
+        due: DateTime<Utc>,
+    },
+    /// Several ticks passed with no run.
+    CatchUp {
+        /// The first tick that was missed.
+        since: DateTime<Utc>,
+    },
     /// It is stale after a run upstream.
-    Upstream { after: String },
+    Upstream {
+        /// The transform that ran.
+        after: String,
+    },
     /// It is watched, and its inputs changed or it was stale at the start.
     Watch,
 }
@@ -24,21 +33,49 @@ pub enum Cause {
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum ScheduleEvent {
     /// At the start: when a transform next falls due. A time in the past is caught up at once.
-    Planned { transform: String, next: DateTime<Utc> },
-    /// A run begins. Attempts count from 1.
-    Started {
+    Planned {
+        /// The transform's name.
         transform: String,
+        /// Its next tick.
+        next: DateTime<Utc>,
+    },
+    /// A run begins.
+    Started {
+        /// The transform's name.
+        transform: String,
+        /// When it happened.
         time: DateTime<Utc>,
+        /// Counts from 1.
         attempt: u32,
+        /// Why it runs.
         #[serde(flatten)]
         cause: Cause,
     },
     /// A run landed, or had nothing to do.
-    Succeeded { transform: String, time: DateTime<Utc> },
-    /// A run failed. Without `retry_at`, it had no attempts left.
-    Failed { transform: String, time: DateTime<Utc>, error: String, retry_at: Option<DateTime<Utc>> },
+    Succeeded {
+        /// The transform's name.
+        transform: String,
+        /// When it happened.
+        time: DateTime<Utc>,
+    },
+    /// A run failed.
+    Failed {
+        /// The transform's name.
+        transform: String,
+        /// When it happened.
+        time: DateTime<Utc>,
+        /// What went wrong.
+        error: String,
+        /// When the next attempt is due; `None` if there are none left.
+        retry_at: Option<DateTime<Utc>>,
+    },
     /// The scheduler could not read the store, and will try again.
-    Trouble { time: DateTime<Utc>, error: String },
+    Trouble {
+        /// When it happened.
+        time: DateTime<Utc>,
+        /// What went wrong.
+        error: String,
+    },
 }
 
 fn stamp(time: &DateTime<Utc>) -> String {

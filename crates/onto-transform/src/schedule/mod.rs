@@ -6,11 +6,13 @@
 
 mod event;
 mod launch;
+mod options;
 mod scheduler;
 mod timetable;
 mod trigger;
 
 pub use event::{Cause, ScheduleEvent};
 pub use launch::{Launcher, ProcessLauncher};
-pub use scheduler::{ScheduleOptions, Scheduler};
+pub use options::ScheduleOptions;
+pub use scheduler::Scheduler;
 pub use timetable::Timetable;

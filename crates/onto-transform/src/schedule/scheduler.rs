@@ -4,47 +4,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, Utc};
 use onto_core::{Snapshot, World};
-use onto_model::{CommitId, Error, ErrorKind, Monitor, Result};
-use serde::{Deserialize, Serialize};
+use onto_model::{CommitId, Error, ErrorKind, Result};
 
-use super::{Cause, Launcher, ScheduleEvent, Timetable, trigger};
-use crate::{Graph, RunMode, Transform, status};
+use super::{Cause, Launcher, ScheduleEvent, ScheduleOptions, Timetable, trigger};
+use crate::{Graph, Transform};
 
 /// How soon a sleeping scheduler notices that it is cancelled.
 const NAP: Duration = Duration::from_millis(50);
-
-/// How a [`Scheduler`] behaves.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ScheduleOptions {
-    /// Also run what is stale at the start, and a transform whenever its inputs change.
-    pub watch: bool,
-    /// Run what is due now, with its retries, and return.
-    pub once: bool,
-    /// How many more attempts a failed run gets.
-    pub retries: u32,
-    /// The wait before the first retry. It doubles each time.
-    pub retry_delay: Duration,
-    /// How often the clock and the branch are looked at.
-    pub poll_interval: Duration,
-    /// Stops the scheduler.
-    #[serde(skip)]
-    pub monitor: Monitor,
-}
-
-impl Default for ScheduleOptions {
-    fn default() -> Self {
-        Self {
-            watch: false,
-            once: false,
-            retries: 2,
-            retry_delay: Duration::from_secs(30),
-            poll_interval: Duration::from_secs(1),
-            monitor: Monitor::default(),
-        }
-    }
-}
 
 /// A run that is owed.
 struct Pending {
@@ -194,7 +162,7 @@ impl<'a> Scheduler<'a> {
         let names = match self.seen {
             Some(seen) if seen == head_id => return Ok(()),
             Some(seen) => trigger::reached(self.world, &self.graph(&head)?, seen, head_id)?,
-            None => self.having_work(&self.graph(&head)?, &head, Some(head_id))?,
+            None => trigger::having_work(self.transforms, &self.graph(&head)?, &head, Some(head_id))?,
         };
         self.owe(names, &Cause::Watch);
         self.seen = Some(head_id);
@@ -238,7 +206,7 @@ impl<'a> Scheduler<'a> {
             return Ok(Vec::new());
         }
         let head = self.world.head(self.branch)?;
-        let mut stale = self.having_work(graph, &head, Some(before))?;
+        let mut stale = trigger::having_work(self.transforms, graph, &head, Some(before))?;
         stale.retain(|other| downstream.contains(&other.as_str()));
         Ok(stale)
     }
@@ -248,19 +216,8 @@ impl<'a> Scheduler<'a> {
         if matches!(cause, Cause::Tick { .. } | Cause::CatchUp { .. }) {
             return Ok(true);
         }
-        Ok(self.having_work(graph, head, self.launched_at.get(name).copied())?.iter().any(|other| other == name))
-    }
-
-    /// The transforms that would compute at `head`. One that always would, such as a volatile one, counts only if
-    /// its inputs changed after `since`, where that is given.
-    fn having_work(&self, graph: &Graph, head: &Snapshot, since: Option<CommitId>) -> Result<Vec<String>> {
-        let reached = since.map(|since| trigger::reached(self.world, graph, since, head.commit().id)).transpose()?;
-        let is_reached = |name: &String| reached.as_ref().is_none_or(|reached| reached.contains(name));
-        let mut statuses = status(head, self.transforms)?;
-        statuses.retain(
-            |status| if status.always { is_reached(&status.transform) } else { status.mode != RunMode::UpToDate },
-        );
-        Ok(statuses.into_iter().map(|status| status.transform).collect())
+        let since = self.launched_at.get(name).copied();
+        Ok(trigger::having_work(self.transforms, graph, head, since)?.iter().any(|other| other == name))
     }
 
     /// Launches one run, and tells whether it succeeded.
@@ -276,7 +233,7 @@ impl<'a> Scheduler<'a> {
             return Ok(true);
         };
         self.options.monitor.check()?;
-        let retry_at = self.retry_time(attempt, time);
+        let retry_at = self.options.retry_time(attempt, time);
         match retry_at {
             Some(not_before) => {
                 self.pending.insert(transform.clone(), Pending { cause, attempt: attempt + 1, not_before });
@@ -286,14 +243,6 @@ impl<'a> Scheduler<'a> {
         }
         report(&ScheduleEvent::Failed { transform, time, error: error.to_string(), retry_at });
         Ok(false)
-    }
-
-    fn retry_time(&self, failed_attempt: u32, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
-        if failed_attempt > self.options.retries {
-            return None;
-        }
-        let delay = self.options.retry_delay.saturating_mul(2u32.saturating_pow(failed_attempt - 1));
-        now.checked_add_signed(TimeDelta::from_std(delay).ok()?)
     }
 
     fn graph(&self, head: &Snapshot) -> Result<Graph> {

@@ -1,9 +1,27 @@
 //! Which transforms a stretch of history gives cause to run.
 
-use onto_core::World;
+use std::sync::Arc;
+
+use onto_core::{Snapshot, World};
 use onto_model::{Commit, CommitId, Result, TypeChange};
 
-use crate::Graph;
+use crate::{Graph, RunMode, Transform, status};
+
+/// The transforms that would compute at `head`. One that always would, such as a volatile one, counts only if
+/// its inputs changed after `since`, where that is given.
+pub(super) fn having_work(
+    transforms: &[Arc<dyn Transform>],
+    graph: &Graph,
+    head: &Snapshot,
+    since: Option<CommitId>,
+) -> Result<Vec<String>> {
+    let reached = since.map(|since| reached(head.world(), graph, since, head.commit().id)).transpose()?;
+    let is_reached = |name: &String| reached.as_ref().is_none_or(|reached| reached.contains(name));
+    let mut statuses = status(head, transforms)?;
+    statuses
+        .retain(|status| if status.always { is_reached(&status.transform) } else { status.mode != RunMode::UpToDate });
+    Ok(statuses.into_iter().map(|status| status.transform).collect())
+}
 
 /// The transforms whose inputs were changed, by anyone but themselves, in the commits after `seen` up to `head`.
 pub(super) fn reached(world: &World, graph: &Graph, seen: CommitId, head: CommitId) -> Result<Vec<String>> {

@@ -59,3 +59,11 @@ fn names_stay_text_in_every_picture() {
     assert!(graph.to_text().contains("└─ feeds  b (Customer.spent)\n"));
     assert!(!graph.to_text().contains('\u{1b}'));
 }
+
+#[test]
+fn many_transforms_of_one_type_keep_their_order_where_no_edge_decides() {
+    let mut specs: Vec<_> = (0..200).map(|number| node(&number.to_string(), &[], &[])).collect();
+    specs.extend([node("double", &["spent"], &["doubled"]), node("spend", &[], &["spent"])]);
+    let expected = (0..200).map(|number| number.to_string()).chain(["spend".into(), "double".into()]);
+    assert_eq!(graph(&specs).unwrap().order(), expected.collect::<Vec<_>>());
+}
