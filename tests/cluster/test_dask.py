@@ -139,6 +139,15 @@ def test_a_failure_on_a_worker_shows_its_traceback(bank, cluster):
     assert PASSWORD.split()[0] not in (cluster.folder / "log").read_text()
 
 
+def test_a_time_out_while_a_worker_loads_the_code_is_a_failure(bank, cluster):
+    class Unreachable:
+        def __reduce__(self):
+            return exec, ("raise TimeoutError('no answer from the model registry')",)
+
+    result = bank.run(Signing(fail_at=Unreachable()), cluster=cluster.address, timeout=120)
+    assert "no answer from the model registry" in result.error
+
+
 def test_a_folder_that_the_workers_see_will_do(cluster, tmp_path):
     main = ow.connect(tmp_path / "store").create_world("local").branch("main")
     data.load(main, 10)

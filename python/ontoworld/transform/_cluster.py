@@ -80,11 +80,11 @@ class ClusterRun:
             return None
         try:
             reply: bytes = future.result(timeout=seconds * 100)
-        except TimeoutError:
-            # Its worker was lost before the reply was fetched, so it is being computed again.
-            self._finished.put(future)
-            return None
         except Exception as error:
+            if isinstance(error, TimeoutError) and future.status != "error":
+                # Its worker was lost before the reply was fetched, so it is being computed again.
+                self._finished.put(future)
+                return None
             message = f"the cluster could not compute a shard: {type(error).__name__}: {error}"
             raise TransformError(message, "each worker needs ontoworld and the libraries that the code uses") from None
         future.release()
