@@ -6,14 +6,15 @@ import os
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, Unpack
 
+from ontoworld import _native
 from ontoworld._arguments import limit_of, names_wrong_arguments
 from ontoworld.files import ExportOptions
 from ontoworld.records import Commit, HistoryEntry
+from ontoworld.transform.graph import Graph
+from ontoworld.transform.results import TransformStatus
 
 if TYPE_CHECKING:
     import pyarrow
-
-    from ontoworld import _native
 
 
 @names_wrong_arguments
@@ -72,6 +73,14 @@ class Reader(ABC):
         """The changes to one entity, newest first."""
         entries = self._world.versions.history(self.ref, type, key, limit_of("limit", limit))
         return [HistoryEntry(Commit._from(commit), *rest) for commit, *rest in entries]
+
+    def transform_status(self, transforms: object) -> list[TransformStatus]:
+        """Which transforms of a list, a Python file or a folder are stale here, and why, in dependency order."""
+        return [TransformStatus(**status) for status in _native.Runner(self._world, self.ref).status(transforms)]
+
+    def graph(self, transforms: object) -> Graph:
+        """How the transforms of a list, a Python file or a folder depend on each other, under the schema here."""
+        return Graph(_native.Runner(self._world, self.ref).graph(transforms))
 
 
 @names_wrong_arguments

@@ -1,5 +1,7 @@
 //! `ontoworld._native`: the private module under the Python package. It converts, calls the service, and converts back.
 
+#![warn(missing_docs)]
+
 mod arrow;
 mod cli;
 mod diff;

@@ -12,8 +12,7 @@ from ontoworld import _native
 from ontoworld._arguments import limit_of, names_wrong_arguments
 from ontoworld.errors import ArgumentError, InvalidError
 from ontoworld.transform.declaration import OnConflict
-from ontoworld.transform.graph import Graph
-from ontoworld.transform.results import RunRecord, ScheduleEvent, TransformResult, TransformStatus
+from ontoworld.transform.results import RunRecord, ScheduleEvent, TransformResult
 
 _Result = TypeVar("_Result")
 
@@ -99,17 +98,13 @@ class RunsTransforms:
         """`run_all` on another thread, cancelled like `run_async`."""
         return await self._in_thread(lambda runner: runner.run_all(transforms, _as_names(only), _encode(options)))
 
-    def transform_status(self, transforms: object) -> list[TransformStatus]:
-        """Which transforms are stale on this branch, and why, in dependency order."""
-        return [TransformStatus(**status) for status in self._runner().status(transforms)]
-
-    def graph(self, transforms: object) -> Graph:
-        """How transforms depend on each other, under this branch's schema."""
-        return Graph(self._runner().graph(transforms))
-
     def runs(self, transform: str | None = None, limit: int = 50) -> list[RunRecord]:
         """The world's past runs, on any branch, newest first; with `transform`, only those of that name."""
         return [RunRecord._from(run) for run in self._runner().runs(transform, limit_of("limit", limit) or 0)]
+
+    def run_record(self, id: str) -> RunRecord:
+        """One of the world's past runs, by its id or the start of it."""
+        return RunRecord._from(self._runner().run_record(id))
 
     def schedule(
         self,

@@ -10,6 +10,7 @@ mod python_transform;
 mod row;
 mod running;
 mod scheduling;
+mod stop;
 mod worker;
 
 use std::path::{Path, PathBuf};

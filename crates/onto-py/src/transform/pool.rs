@@ -5,18 +5,17 @@
 
 use std::ffi::OsString;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::Duration;
 use std::{thread, vec};
 
-use onto_model::{Error, Monitor, Observer, Result};
+use onto_model::{Error, Monitor, Result};
 use onto_transform::{Context, Shard, ShardOutput, Transform, TransformSpec, Worker, Workers};
 use parking_lot::Mutex;
 use pyo3::prelude::*;
 
 use super::python_transform::PythonTransform;
+use super::stop::Stop;
 use super::worker::{decode_reply, exchange};
 use crate::error;
 
@@ -49,8 +48,8 @@ impl Workers for Pool<'_> {
     ) -> Result<()> {
         let total = shards.len();
         let queue = Mutex::new(shards.into_iter());
-        let stop = Arc::new(Stop::default());
-        let here = InThisProcess { transform: self.transform, stop: Monitor::new(stop.clone()) };
+        let stop = Stop::default();
+        let here = InThisProcess { transform: self.transform, stop: stop.monitor() };
         let (queue, here, pickle) = (&queue, &here, &self.pickle);
         thread::scope(|scope| {
             // Dropped before the scope waits for its threads, which frees them from any pipe or channel.
@@ -134,7 +133,7 @@ fn work_here(transform: &InThisProcess<'_>, queue: &Queue, events: &SyncSender<E
 /// The running workers. Dropping it stops them all.
 struct Crew {
     children: Vec<Child>,
-    stop: Arc<Stop>,
+    stop: Stop,
 }
 
 impl Crew {
@@ -161,19 +160,10 @@ impl Crew {
 
 impl Drop for Crew {
     fn drop(&mut self) {
-        self.stop.0.store(true, Ordering::Relaxed);
+        self.stop.raise();
         for child in &mut self.children {
             child.kill().and_then(|()| child.wait()).ok();
         }
-    }
-}
-
-#[derive(Default)]
-struct Stop(AtomicBool);
-
-impl Observer for Stop {
-    fn check(&self) -> Result<()> {
-        if self.0.load(Ordering::Relaxed) { Err(Error::cancelled("the run has ended")) } else { Ok(()) }
     }
 }
 

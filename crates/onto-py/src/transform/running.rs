@@ -1,10 +1,9 @@
 //! Running transforms on a branch, and what comes back.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use onto_model::{Error, Monitor, Observer, Result};
+use onto_model::{Error, Monitor, Result};
 use onto_service::{RunOptions, TransformResult};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -13,6 +12,7 @@ use serde_json::json;
 
 use super::python_transform::{Caller, PythonTransform};
 use super::scheduling::{self, Settings};
+use super::stop::Stop;
 use super::{collect, collect_for};
 use crate::diff::Diff;
 use crate::error::OrRaise;
@@ -23,16 +23,7 @@ use crate::world::World;
 /// Lets one thread stop the run that another is making.
 #[pyclass(frozen, module = "ontoworld._native")]
 #[derive(Default)]
-pub struct Cancellation(Arc<Cancelled>);
-
-#[derive(Default)]
-struct Cancelled(AtomicBool);
-
-impl Observer for Cancelled {
-    fn check(&self) -> Result<()> {
-        if self.0.load(Ordering::Relaxed) { Err(Error::cancelled("the run was cancelled")) } else { Ok(()) }
-    }
-}
+pub struct Cancellation(Stop);
 
 #[pymethods]
 impl Cancellation {
@@ -42,7 +33,7 @@ impl Cancellation {
     }
 
     fn cancel(&self) {
-        self.0.0.store(true, Ordering::Relaxed);
+        self.0.raise();
     }
 }
 
@@ -81,7 +72,7 @@ impl Options {
     }
 }
 
-/// The transform calls of one branch. With a cancellation, that stops its runs instead of Ctrl-C.
+/// The transform calls of one branch; `status` and `graph` take any ref. With a cancellation, that stops its runs instead of Ctrl-C.
 #[pyclass(frozen, module = "ontoworld._native")]
 pub struct Runner {
     world: Arc<dyn onto_service::World>,
@@ -111,7 +102,7 @@ impl Runner {
     #[new]
     #[pyo3(signature = (world, branch, cancellation=None))]
     fn new(world: &World, branch: String, cancellation: Option<&Cancellation>) -> Self {
-        Self { world: world.inner.clone(), branch, cancellation: cancellation.map(|flag| Monitor::new(flag.0.clone())) }
+        Self { world: world.inner.clone(), branch, cancellation: cancellation.map(|flag| flag.0.monitor()) }
     }
 
     fn run<'py>(&self, transform: &Bound<'py, PyAny>, options: &str) -> PyResult<Bound<'py, PyAny>> {
@@ -151,6 +142,10 @@ impl Runner {
 
     fn runs<'py>(&self, py: Python<'py>, transform: Option<&str>, limit: usize) -> PyResult<Bound<'py, PyAny>> {
         plain::to_python(py, &released(py, || self.world.runs(transform, limit))?)
+    }
+
+    fn run_record<'py>(&self, py: Python<'py>, id: &str) -> PyResult<Bound<'py, PyAny>> {
+        plain::to_python(py, &released(py, || self.world.run_record(id))?)
     }
 }
 
