@@ -122,12 +122,16 @@ def test_a_cut_file_is_refused(named, tmp_path, name):
         pd.DataFrame({"ID": [1, 2], "Name": ["a", None], "n": [5, None]}, index=[7, 3]),
         pd.DataFrame(RECORDS).astype({"name": "category"}).set_index("id"),
         pl.DataFrame(RECORDS),
-        pa.Table.from_pylist(RECORDS).to_reader(max_chunksize=1),
     ],
-    ids=["pandas", "pandas with an index", "polars", "stream"],
+    ids=["pandas", "pandas with an index", "polars"],
 )
 def test_frames(named, frame):
     named.load("T", frame)
+    assert rows(named) == RECORDS
+
+
+def test_a_stream_of_batches(named):
+    named.load("T", pa.Table.from_pylist(RECORDS).to_reader(max_chunksize=1))
     assert rows(named) == RECORDS
 
 

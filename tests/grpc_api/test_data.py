@@ -183,6 +183,9 @@ MALFORMED = {
     "cut short": loading({"arrow_ipc": GOOD[:-20]}),
     "compressed": loading({"arrow_ipc": ipc(pa.table({"id": ["a"]}), compression="lz4")}),
     "claim to hold": loading({"arrow_ipc": ipc(pa.table({"id": pa.nulls(2**24)}))}),
+    "repeated values": loading(
+        {"arrow_ipc": ipc(pa.table({"id": pa.DictionaryArray.from_arrays([0] * 20_000, ["x" * 60_000])}))}
+    ),
     "line numbers": loading({"arrow_ipc": GOOD}, lines=[1]),
     "both": loading({"arrow_ipc": GOOD, "columns": [ID]}),
     "0 values for 1 columns": loading({"columns": [ID], "rows": [{}]}),

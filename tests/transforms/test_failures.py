@@ -158,6 +158,7 @@ def test_the_change_ratio_stops_a_runaway_delete(bank, unchanged):
     with unchanged():
         result = bank.run(Purge)
     assert result.status == "FAILED" and "max_change_ratio" in result.error
+    assert bank.run(Purge, max_change_ratio=float("inf"), dry_run=True).status == "SUCCESS"
     assert bank.run(Purge, max_change_ratio=1).changes["Transaction"].deleted == 400
 
 

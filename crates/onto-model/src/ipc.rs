@@ -3,10 +3,11 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch};
+use arrow::array::{Array, ArrayData, ArrayRef, AsArray, RecordBatch, make_array};
 use arrow::buffer::Buffer;
-use arrow::compute::concat_batches;
-use arrow::datatypes::DataType;
+use arrow::compute::kernels::length::length;
+use arrow::compute::{cast, concat_batches};
+use arrow::datatypes::{DataType, UInt64Type};
 use arrow::ipc::reader::StreamDecoder;
 use arrow::ipc::root_as_message;
 use arrow::ipc::writer::StreamWriter;
@@ -16,6 +17,8 @@ use crate::{Error, Result};
 const CONTINUATION: [u8; 4] = [0xff; 4];
 /// A column of nulls takes no bytes, so only this bounds its length.
 const FREE_VALUES: u64 = 1 << 20;
+/// Dictionaries, views and runs store a value once for any number of rows, and each row later gets a copy.
+const MOST_UNPACKED_BYTES: u64 = 1 << 30;
 
 /// A whole stream of one batch.
 pub fn encode(batch: &RecordBatch) -> Result<Vec<u8>> {
@@ -43,7 +46,37 @@ fn without_unused_text(batch: &RecordBatch) -> Result<RecordBatch> {
 pub fn decode(stream: Buffer) -> Result<RecordBatch> {
     // Arrow's reader validates the arrays that it builds, but panics on some faults in their description.
     let read = catch_unwind(AssertUnwindSafe(|| check_sizes(&stream).and_then(|()| read(stream.clone()))));
-    read.unwrap_or_else(|_| Err(Error::invalid("its parts do not fit together")))
+    let batch = read.unwrap_or_else(|_| Err(Error::invalid("its parts do not fit together")))?;
+    let columns: Vec<_> = batch.columns().iter().map(Array::to_data).collect();
+    if unpacked_bytes(&columns)? > MOST_UNPACKED_BYTES {
+        return Err(Error::invalid(format!("its repeated values come to more than {MOST_UNPACKED_BYTES} bytes")));
+    }
+    Ok(batch)
+}
+
+/// The bytes that shared values would take if each row had its own: exact for text, and otherwise an upper bound.
+fn unpacked_bytes(arrays: &[ArrayData]) -> Result<u64> {
+    arrays.iter().try_fold(0u64, |total, data| {
+        let stored = || data.child_data().iter().map(|child| child.get_buffer_memory_size() as u64).sum::<u64>();
+        let bytes = match data.data_type() {
+            DataType::Dictionary(_, values) if values.is_primitive() => 0,
+            DataType::Dictionary(_, values) if values.is_string() || values.is_binary() => text_bytes(data)?,
+            DataType::Utf8View | DataType::BinaryView => text_bytes(data)?,
+            DataType::Dictionary(..)
+            | DataType::RunEndEncoded(..)
+            | DataType::ListView(_)
+            | DataType::LargeListView(_) => {
+                unpacked_bytes(data.child_data())?.saturating_add(stored()).saturating_mul(data.len() as u64)
+            }
+            _ => unpacked_bytes(data.child_data())?,
+        };
+        Ok(total.saturating_add(bytes))
+    })
+}
+
+fn text_bytes(data: &ArrayData) -> Result<u64> {
+    let lengths = cast(&length(&make_array(data.clone()))?, &DataType::UInt64)?;
+    Ok(lengths.as_primitive::<UInt64Type>().iter().flatten().fold(0, u64::saturating_add))
 }
 
 fn read(mut rest: Buffer) -> Result<RecordBatch> {
@@ -64,8 +97,8 @@ fn check_sizes(stream: &[u8]) -> Result<()> {
     let (mut rest, mut values) = (stream, 0u64);
     while !rest.is_empty() {
         let framed = rest.strip_prefix(&CONTINUATION).unwrap_or(rest);
-        let (length, framed) = framed.split_first_chunk().ok_or_else(cut_short)?;
-        let (header, body) = framed.split_at_checked(u32::from_le_bytes(*length) as usize).ok_or_else(cut_short)?;
+        let (size, framed) = framed.split_first_chunk().ok_or_else(cut_short)?;
+        let (header, body) = framed.split_at_checked(u32::from_le_bytes(*size) as usize).ok_or_else(cut_short)?;
         if header.is_empty() {
             break;
         }

@@ -28,6 +28,7 @@ pub struct TransformSpec {
     /// What to do if the branch moves during a run.
     pub on_conflict: OnConflict,
     /// The largest share of existing entities that a run may delete or overwrite.
+    #[serde(serialize_with = "finite")]
     pub max_change_ratio: Option<f64>,
     /// All that it may read.
     pub inputs: Vec<Input>,
@@ -146,4 +147,9 @@ impl FromStr for OnConflict {
                 .with_hint("use \"property_level\", \"retry\" or \"reject\"")),
         }
     }
+}
+
+/// JSON has no infinity, and would turn a limit that allows everything into none given.
+pub(crate) fn finite<S: serde::Serializer>(ratio: &Option<f64>, serializer: S) -> Result<S::Ok, S::Error> {
+    ratio.map(|ratio| if ratio.is_nan() { f64::MIN } else { ratio.clamp(f64::MIN, f64::MAX) }).serialize(serializer)
 }

@@ -16,10 +16,10 @@ mod transforms;
 mod versions;
 
 use access::Author;
+pub use browse::{EntityPage, Referrers, Sort, rows_of};
 pub use difference::of_preview;
 use onto_model::Result;
 use onto_model::records::Role;
-pub use browse::{EntityPage, Referrers, Sort, rows_of};
 pub use review::Review;
 pub use selection::{Adjustment, Filter, Selection, Test, identifier};
 pub use store::EmbeddedStore;

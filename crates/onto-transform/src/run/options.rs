@@ -23,6 +23,7 @@ pub struct RunOptions {
     /// Fail unless a second, full run that is sharded differently gives the same result.
     pub verify: bool,
     /// The largest share of existing entities that the run may delete or overwrite.
+    #[serde(serialize_with = "crate::spec::finite")]
     pub max_change_ratio: Option<f64>,
     /// Covers every transform of the run, and its retries.
     pub timeout: Option<Duration>,
