@@ -17,7 +17,7 @@ demo: build
 # Always --workspace: -p selects other features, which compiles DataFusion a second time.
 test: build
 	$(BIN)/python tests/with_servers.py cargo test --workspace --locked
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: build
 	cargo fmt --all --check

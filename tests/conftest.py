@@ -15,6 +15,9 @@ from shop import open_shop
 
 pytest_plugins = ["stores"]
 
+# Else grpcio restarts its threads in every child that a test forks, and one of them can abort it.
+os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
+
 REPOSITORY = Path(__file__).resolve().parent.parent
 
 

@@ -101,9 +101,8 @@ def test_a_dry_run_shows_the_diff_and_lands_nothing(people, onto, tmp_path):
     assert "37" in shown.stdout and rows(people) == []
 
 
-def test_a_row_past_the_limit(people, tmp_path, scale):
-    if scale == 1:
-        pytest.skip("parsing 64 MiB is slow without optimisation; set ONTO_TEST_SCALE=2")
+@pytest.mark.folder_only("the caller parses the file")
+def test_a_row_past_the_limit(people, tmp_path):
     field = b"x" * (65 << 20)
     assert "64 MiB" in refusal(people, write(tmp_path, gzip.compress(b"id,level\n1," + field, 1), "long.csv.gz"))
 

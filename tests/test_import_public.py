@@ -36,6 +36,7 @@ def test_csv_spectrum(store, shared_data):
         assert bag(main.to_arrow("T").to_pylist(), expected[0]) == bag(expected, expected[0]), path.name
 
 
+@pytest.mark.filterwarnings("ignore:.*has no key")
 def test_parquet_testing(store, shared_data):
     files = sorted((shared_data / "parquet-testing").glob("*.parquet"))
     assert len(files) == 16

@@ -158,7 +158,6 @@ def test_the_change_ratio_stops_a_runaway_delete(bank, unchanged):
     with unchanged():
         result = bank.run(Purge)
     assert result.status == "FAILED" and "max_change_ratio" in result.error
-    assert bank.run(Purge, max_change_ratio=float("inf"), dry_run=True).status == "SUCCESS"
     assert bank.run(Purge, max_change_ratio=1).changes["Transaction"].deleted == 400
 
 
@@ -189,3 +188,18 @@ def test_a_dry_run_shows_the_diff_and_lands_nothing(bank, unchanged):
     (cell,) = result.diff.to_arrow().to_pylist()
     assert (result.commit, cell["key"], cell["old"], cell["new"]) == (None, "c1", None, "7.5")
     assert bank.run(transform).mode == "full"
+
+
+def test_the_command_takes_an_infinite_change_ratio(shop, onto, tmp_path):
+    (tmp_path / "purge.py").write_text(
+        "from onto_transform import *\n"
+        "@WorldTransform(max_change_ratio=0)\n"
+        "class Rename:\n"
+        "    old, new = Input('Customer', properties=[]), Output('Customer', properties=['name'])\n"
+        "    def compute(self, ctx):\n"
+        "        for customer in ctx.read(self.old):\n"
+        "            ctx.update(self.new, customer.id, {'name': 'x'})\n"
+    )
+    onto("run", "purge.py", status=1)
+    onto("run", "purge.py", "--max-change-ratio", "inf")
+    assert set(shop.sql("SELECT name FROM Customer")["name"].to_pylist()) == {"x"}

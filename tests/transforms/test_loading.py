@@ -50,8 +50,8 @@ def test_a_folder_gives_each_transform_once_and_skips_tests(bank, folder):
 
 def test_two_folders_keep_their_own_helpers(bank, folder):
     for label in ("one", "two"):
-        job = source("job", "name", "shared.LABEL", head="import shared")
-        bank.run_all(folder(label, job=job, shared=f"LABEL = {label!r}"))
+        job = source("job", "name", "wording.LABEL", head="import wording")
+        bank.run_all(folder(label, job=job, wording=f"LABEL = {label!r}"))
         assert bank.get("Customer", "c1")["name"] == label
 
 

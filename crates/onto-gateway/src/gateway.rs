@@ -32,7 +32,10 @@ impl Gateway {
     pub fn new(store: EmbeddedStore, limits: Limits) -> Self {
         let (admission, metrics) = (Admission::new(limits), Metrics::new(store.clone()));
         let (stopping, aborting) = (CancellationToken::new(), CancellationToken::new());
-        Self { shared: Arc::new(Shared { store, limits, admission, metrics, stopping, aborting }), hosted: Hosted::default() }
+        Self {
+            shared: Arc::new(Shared { store, limits, admission, metrics, stopping, aborting }),
+            hosted: Hosted::default(),
+        }
     }
 
     /// The same gateway with the operator's transforms.

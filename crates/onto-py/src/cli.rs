@@ -18,7 +18,10 @@ pub fn run_cli(py: Python<'_>, arguments: Vec<String>) -> PyResult<i32> {
         executable: py.import("sys")?.getattr("executable")?.extract()?,
         signals: Monitor::new(Arc::new(Signals::default())),
     };
-    Ok(py.detach(|| onto_cli::main(arguments, &host)))
+    let status = py.detach(|| onto_cli::main(arguments, &host));
+    // A server hears Ctrl-C by itself and stops cleanly. Python heard it too, and would raise it now.
+    py.check_signals().ok();
+    Ok(status)
 }
 
 struct Interpreter {
