@@ -6,6 +6,7 @@ import math
 from datetime import datetime
 
 import pyarrow.parquet as pq
+import pytest
 
 from tables import define
 
